@@ -29,9 +29,11 @@ func (a ARN) Type() string {
 }
 
 // Name returns what follows the last slash: a role's name or an instance's ID.
-func (a ARN) Name() string {
-	return a.Resource[strings.LastIndexByte(a.Resource, '/')+1:]
-}
+func (a ARN) Name() string { return NameOf(a.Resource) }
+
+// NameOf returns what follows the last slash of an ARN or a queue's URL. Given a
+// bare name, it returns that.
+func NameOf(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
 
 type arnFields [6]string
 
