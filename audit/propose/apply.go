@@ -7,35 +7,37 @@ import (
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 // handler applies the changes to one type of resource.
 type handler struct {
-	kind string
+	resourceType string
 	// destroy undoes the resource's before values. put creates or updates it.
-	destroy, put func(*applier, *resource)
+	destroy, put func(*applier, *tfplan.Resource)
 }
 
 // handlers are in the order of creation: each after what it may refer to.
 var handlers = []handler{
-	{policyKind, (*applier).destroyPolicy, (*applier).putPolicy},
-	{providerKind, (*applier).destroyProvider, (*applier).putProvider},
-	{roleKind, (*applier).destroyRole, (*applier).putRole},
-	{inlineKind, (*applier).destroyInline, (*applier).putInline},
-	{attachmentKind, (*applier).destroyAttachment, (*applier).putAttachment},
-	{sharedAttachmentKind, (*applier).destroySharedAttachment, (*applier).putSharedAttachment},
+	{tfplan.Policy, (*applier).destroyPolicy, (*applier).putPolicy},
+	{tfplan.OIDCProvider, (*applier).destroyProvider, (*applier).putProvider},
+	{tfplan.Role, (*applier).destroyRole, (*applier).putRole},
+	{tfplan.InlinePolicy, (*applier).destroyInline, (*applier).putInline},
+	{tfplan.Attachment, (*applier).destroyAttachment, (*applier).putAttachment},
+	{tfplan.SharedAttachment, (*applier).destroySharedAttachment, (*applier).putSharedAttachment},
 	// Destroying an exclusive resource only ends its watch.
-	{exclusiveInlineKind, nil, (*applier).putExclusiveInline},
-	{exclusiveAttachmentKind, nil, (*applier).putExclusiveAttachments},
-	{profileKind, (*applier).destroyProfile, (*applier).putProfile},
-	{clusterKind, (*applier).destroyCluster, (*applier).putCluster},
-	{accessEntryKind, (*applier).destroyAccessEntry, (*applier).putAccessEntry},
-	{associationKind, (*applier).destroyAssociation, (*applier).putAssociation},
-	{addonKind, (*applier).destroyAddon, (*applier).putAddon},
-	{queueKind, (*applier).destroyQueue, (*applier).putQueue},
-	{queuePolicyKind, (*applier).destroyQueuePolicy, (*applier).putQueuePolicy},
-	{ruleKind, (*applier).destroyRule, (*applier).putRule},
-	{targetKind, (*applier).destroyTarget, (*applier).putTarget},
+	{tfplan.ExclusiveInlinePolicies, nil, (*applier).putExclusiveInline},
+	{tfplan.ExclusiveAttachments, nil, (*applier).putExclusiveAttachments},
+	{tfplan.InstanceProfile, (*applier).destroyProfile, (*applier).putProfile},
+	{tfplan.Cluster, (*applier).destroyCluster, (*applier).putCluster},
+	{tfplan.AccessEntry, (*applier).destroyAccessEntry, (*applier).putAccessEntry},
+	{tfplan.Association, (*applier).destroyAssociation, (*applier).putAssociation},
+	{tfplan.Addon, (*applier).destroyAddon, (*applier).putAddon},
+	{tfplan.Queue, (*applier).destroyQueue, (*applier).putQueue},
+	{tfplan.QueuePolicy, (*applier).destroyQueuePolicy, (*applier).putQueuePolicy},
+	{tfplan.EventRule, (*applier).destroyRule, (*applier).putRule},
+	{tfplan.EventTarget, (*applier).destroyTarget, (*applier).putTarget},
 }
 
 // applier applies a plan to one account. Which new things matter is known only
@@ -48,36 +50,36 @@ type applier struct {
 	// roleARNs holds the keys of account.Roles by lower-case name.
 	roleARNs map[string]string
 	// created holds the resources that make new roles and queues, by ARN.
-	created map[string]*resource
-	// successors holds, by its old ARN, the new ARN of a role or queue.
-	successors map[string]string
-	queues     map[string]*snapshot.Queue
-	rules      map[string]snapshot.EventRule
-	rendered   map[*resource]string
-	// doubts say what the handler at work could not tell.
-	doubts []string
-	notes  []note
-	err    error
+	created map[string]*tfplan.Resource
+	// renamed holds, by its old ARN, the new ARN of a role or queue.
+	renamed  map[string]string
+	queues   map[string]*snapshot.Queue
+	rules    map[string]snapshot.EventRule
+	renderer *tfplan.Renderer
+	// pendingWarnings say what the handler at work could not tell.
+	pendingWarnings []string
+	warnings        []warning
+	err             error
 }
 
-// note is a message that is worth showing if its subject, an ARN, is audited.
-type note struct{ subject, message string }
+// warning is a message that is worth showing if the resource with that ARN is audited.
+type warning struct{ arn, message string }
 
 // Apply returns s as it would be after the plan. Whatever the plan leaves open
-// is unread in the result, and a note says why.
+// is unread in the result, and a warning says why.
 func (p *Plan) Apply(s *snapshot.Snapshot) (*snapshot.Snapshot, error) {
 	a, err := p.apply(s)
 	if err != nil {
 		return nil, err
 	}
 	var messages []string
-	for _, n := range a.notes {
-		if a.audits(n.subject) && !slices.Contains(messages, n.message) {
+	for _, n := range a.warnings {
+		if a.audits(n.arn) && !slices.Contains(messages, n.message) {
 			messages = append(messages, n.message)
 		}
 	}
-	if len(p.unjudged) > 0 {
-		messages = append(messages, fmt.Sprintf("The plan's changes to %s were not judged.", listed(slices.Collect(maps.Keys(p.unjudged)))))
+	if unsupported := p.UnsupportedChanges(); len(unsupported) > 0 {
+		messages = append(messages, fmt.Sprintf("The plan's changes to %s were not judged.", joinNames(unsupported)))
 	}
 	if len(messages) == 0 && reflect.DeepEqual(a.account, a.live) {
 		messages = append(messages, "The plan changes no role, policy, access entry or queue that is audited.")
@@ -122,7 +124,7 @@ func (p *Plan) Policies(s *snapshot.Snapshot) []string {
 		_, held := a.account.Policies[arn]
 		return held || had[arn]
 	})
-	return slices.Sorted(maps.Keys(wanted))
+	return lists.Keys(wanted)
 }
 
 func (p *Plan) apply(s *snapshot.Snapshot) (*applier, error) {
@@ -131,39 +133,39 @@ func (p *Plan) apply(s *snapshot.Snapshot) (*applier, error) {
 		return nil, err
 	}
 	a := newApplier(p, s.Account(id))
-	byKind := map[string][]*resource{}
-	for _, r := range p.resources {
+	byType := map[string][]*tfplan.Resource{}
+	for _, r := range p.Resources {
 		if a.accountOf(r) == id {
-			byKind[r.kind] = append(byKind[r.kind], r)
+			byType[r.Type] = append(byType[r.Type], r)
 		}
 	}
-	a.learnUnchanged(slices.Concat(byKind[policyKind], byKind[ruleKind]))
+	a.addUnchanged(slices.Concat(byType[tfplan.Policy], byType[tfplan.EventRule]))
 
 	// Terraform does not order a destroy and a create at different addresses.
 	// This is the order that ends well; plan-may-detach-policy warns of the other.
 	for _, h := range slices.Backward(handlers) {
-		a.run(h.destroy, byKind[h.kind], func(r *resource) bool { return r.destroys && !undoesItself(r) })
+		a.run(h.destroy, byType[h.resourceType], func(r *tfplan.Resource) bool { return r.Destroys && !undoesItself(r) })
 	}
 	for _, h := range handlers {
-		a.run(h.put, byKind[h.kind], func(r *resource) bool { return r.creates || r.updates })
-		a.run(h.destroy, byKind[h.kind], undoesItself)
+		a.run(h.put, byType[h.resourceType], func(r *tfplan.Resource) bool { return r.Creates || r.Updates })
+		a.run(h.destroy, byType[h.resourceType], undoesItself)
 	}
-	a.settleRoles()
-	a.settleQueues()
+	a.relinkRoles()
+	a.relinkQueues()
 	a.prune()
 	return a, a.err
 }
 
 // undoesItself reports whether r is replaced by creating first, of a type for
 // which AWS accepts a duplicate. If old and new are the same, none is left.
-func undoesItself(r *resource) bool {
-	return r.destroysLast && (r.kind == attachmentKind || r.kind == inlineKind)
+func undoesItself(r *tfplan.Resource) bool {
+	return r.CreatesBeforeDestroy && (r.Type == tfplan.Attachment || r.Type == tfplan.InlinePolicy)
 }
 
-func (a *applier) run(handle func(*applier, *resource), resources []*resource, wanted func(*resource) bool) {
+func (a *applier) run(handle func(*applier, *tfplan.Resource), resources []*tfplan.Resource, wanted func(*tfplan.Resource) bool) {
 	for _, r := range resources {
 		if handle != nil && wanted(r) {
-			a.doubts = nil
+			a.pendingWarnings = nil
 			handle(a, r)
 		}
 	}
@@ -173,9 +175,10 @@ func newApplier(p *Plan, live *snapshot.Account) *applier {
 	account := *live
 	a := &applier{
 		plan: p, live: live, account: &account,
-		roleARNs: map[string]string{}, created: map[string]*resource{}, successors: map[string]string{},
-		queues: map[string]*snapshot.Queue{}, rules: map[string]snapshot.EventRule{}, rendered: map[*resource]string{},
+		roleARNs: map[string]string{}, created: map[string]*tfplan.Resource{}, renamed: map[string]string{},
+		queues: map[string]*snapshot.Queue{}, rules: map[string]snapshot.EventRule{},
 	}
+	a.renderer = p.NewRenderer(a.arn)
 	account.Roles, account.Policies = maps.Clone(live.Roles), maps.Clone(live.Policies)
 	account.Profiles, account.OIDCProviders = maps.Clone(live.Profiles), maps.Clone(live.OIDCProviders)
 	account.Attachments = slices.Clone(live.Attachments)
@@ -197,19 +200,19 @@ func newApplier(p *Plan, live *snapshot.Account) *applier {
 	return a
 }
 
-// learnUnchanged takes from the plan the policies and rules that it leaves
+// addUnchanged takes from the plan the policies and rules that it leaves
 // alone and the snapshot lacks, in case it puts them to use.
-func (a *applier) learnUnchanged(resources []*resource) {
+func (a *applier) addUnchanged(resources []*tfplan.Resource) {
 	for _, r := range resources {
-		arn := r.after.str("arn")
+		arn := r.After.TextOf("arn")
 		_, havePolicy := a.account.Policies[arn]
 		_, haveRule := a.rules[arn]
 		switch {
 		case arn == "" || havePolicy || haveRule:
-		case r.kind == ruleKind:
+		case r.Type == tfplan.EventRule:
 			a.rules[arn] = a.plannedRule(r)
-		case r.after.str("policy") != "" && !r.after.get("policy").sensitive:
-			set(&a.account.Policies, arn, snapshot.Have(snapshot.Policy{Name: r.name(), Document: r.after.str("policy")}))
+		case r.After.TextOf("policy") != "" && !r.After.Get("policy").Sensitive:
+			set(&a.account.Policies, arn, snapshot.Have(snapshot.Policy{Name: r.Name(), Document: r.After.TextOf("policy")}))
 		}
 	}
 }
@@ -253,34 +256,34 @@ func policiesInUse(account *snapshot.Account) map[string]bool {
 	return arns
 }
 
-// audits reports whether the result holds subject. The empty one stands for
+// audits reports whether the result holds the ARN. The empty one stands for
 // the account as a whole.
-func (a *applier) audits(subject string) bool {
-	_, isRole := a.account.Roles[subject]
-	_, isPolicy := a.account.Policies[subject]
-	return subject == "" || isRole || isPolicy || slices.ContainsFunc(a.account.Clusters, func(c *snapshot.Cluster) bool {
+func (a *applier) audits(arn string) bool {
+	_, isRole := a.account.Roles[arn]
+	_, isPolicy := a.account.Policies[arn]
+	return arn == "" || isRole || isPolicy || slices.ContainsFunc(a.account.Clusters, func(c *snapshot.Cluster) bool {
 		queue := c.Queue.Value
-		return queue.ARN == subject || slices.ContainsFunc(queue.Rules.Value, func(r snapshot.EventRule) bool { return r.ARN == subject })
+		return queue.ARN == arn || slices.ContainsFunc(queue.Rules.Value, func(r snapshot.EventRule) bool { return r.ARN == arn })
 	})
 }
 
-func (a *applier) noteUnknown(r *resource, attribute string) {
-	a.doubts = append(a.doubts, fmt.Sprintf("%s: %s is known only after apply.", r.address, attribute))
+func (a *applier) warnUnknown(r *tfplan.Resource, attribute string) {
+	a.pendingWarnings = append(a.pendingWarnings, fmt.Sprintf("%s: %s is known only after apply.", r.Address, attribute))
 }
 
-func (a *applier) noteSensitive(r *resource, attribute string) {
-	a.doubts = append(a.doubts, fmt.Sprintf("%s: %s is marked sensitive, so it was not read.", r.address, attribute))
+func (a *applier) warnSensitive(r *tfplan.Resource, attribute string) {
+	a.pendingWarnings = append(a.pendingWarnings, fmt.Sprintf("%s: %s is marked sensitive, so it was not read.", r.Address, attribute))
 }
 
-// remark records a note that is always shown.
-func (a *applier) remark(format string, args ...any) {
-	a.notes = append(a.notes, note{message: fmt.Sprintf(format, args...)})
+// warn records a warning that is always shown.
+func (a *applier) warn(format string, args ...any) {
+	a.warnings = append(a.warnings, warning{message: fmt.Sprintf(format, args...)})
 }
 
-// blame records that the doubts so far concern subject.
-func (a *applier) blame(subject string) {
-	for _, doubt := range a.doubts {
-		a.notes = append(a.notes, note{subject, doubt})
+// attachWarningsTo records that the pending warnings concern the resource with that ARN.
+func (a *applier) attachWarningsTo(arn string) {
+	for _, message := range a.pendingWarnings {
+		a.warnings = append(a.warnings, warning{arn, message})
 	}
 }
 

@@ -5,9 +5,11 @@ import (
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
-func (a *applier) attach(r *resource, arn string, role *snapshot.Role, policy string) {
+func (a *applier) attach(r *tfplan.Resource, arn string, role *snapshot.Role, policy string) {
 	a.record(r, snapshot.Attach, arn, policy)
 	if policy == "" {
 		role.Attached.State = snapshot.Unread
@@ -16,19 +18,19 @@ func (a *applier) attach(r *resource, arn string, role *snapshot.Role, policy st
 	role.Attached.Value = upsert(role.Attached.Value, policy, is(policy))
 }
 
-func (a *applier) detach(r *resource, arn string, role *snapshot.Role, policy string) {
+func (a *applier) detach(r *tfplan.Resource, arn string, role *snapshot.Role, policy string) {
 	a.record(r, snapshot.Detach, arn, policy)
 	role.Attached.Value = without(role.Attached.Value, is(policy))
 }
 
-func (a *applier) record(r *resource, action, role, policy string) {
+func (a *applier) record(r *tfplan.Resource, action, role, policy string) {
 	a.account.Attachments = append(a.account.Attachments,
-		snapshot.AttachmentChange{Address: r.address, Action: action, Role: role, Policy: policy})
+		snapshot.AttachmentChange{Address: r.Address, Action: action, Role: role, Policy: policy})
 }
 
 // reattach moves a role from the old policies to those that an attribute lists.
-func (a *applier) reattach(r *resource, attribute, arn string, role *snapshot.Role, old []string) (complete bool) {
-	wanted, complete := a.resolveList(r, attribute, policyKind, a.arn)
+func (a *applier) reattach(r *tfplan.Resource, attribute, arn string, role *snapshot.Role, old []string) (complete bool) {
+	wanted, complete := a.resolveList(r, attribute, tfplan.Policy, a.arn)
 	for _, policy := range without(old, func(policy string) bool { return slices.Contains(wanted, policy) }) {
 		if complete {
 			a.detach(r, arn, role, policy)
@@ -49,39 +51,39 @@ func (a *applier) reattach(r *resource, attribute, arn string, role *snapshot.Ro
 }
 
 // editRoleIn changes the role that an attribute names. If the name stays
-// unknown, it passes the roles that may be meant to doubt.
-func (a *applier) editRoleIn(r *resource, attribute string, edit func(string, *snapshot.Role), doubt func(*snapshot.Role)) {
-	name, known := a.nameIn(r, attribute, roleKind)
+// unknown, it passes the roles that may be meant to markUnread.
+func (a *applier) editRoleIn(r *tfplan.Resource, attribute string, edit func(string, *snapshot.Role), markUnread func(*snapshot.Role)) {
+	name, known := a.nameIn(r, attribute, tfplan.Role)
 	if known {
 		arn := a.roleARN(name)
 		a.editRole(arn, func(role *snapshot.Role) { edit(arn, role) })
 		return
 	}
-	a.doubtRoles(r, attribute, doubt)
+	a.markPossibleRoles(r, attribute, markUnread)
 }
 
-// doubtRoles passes to doubt the roles that an unknown attribute may name: the
+// markPossibleRoles passes to markUnread the roles that an unknown attribute may name: the
 // ones that it named before, and those that it could come from.
-func (a *applier) doubtRoles(r *resource, attribute string, doubt func(*snapshot.Role)) {
-	before := r.before.get(attribute)
-	suspects := append(before.texts(), before.text)
-	t := a.plan.trace(r, r.config.Expressions[attribute], roleKind)
-	if sources, allRoles := t.exactly(len(t.sources)); allRoles && len(sources) > 0 {
+func (a *applier) markPossibleRoles(r *tfplan.Resource, attribute string, markUnread func(*snapshot.Role)) {
+	before := r.Before.Get(attribute)
+	candidates := append(before.Texts(), before.Text)
+	t := a.plan.Trace(r, attribute, tfplan.Role)
+	if sources, allRoles := t.Exactly(len(t.Sources)); allRoles && len(sources) > 0 {
 		for _, s := range sources {
-			suspects = append(suspects, s.name())
+			candidates = append(candidates, s.Name())
 		}
 	} else if len(sources) > 0 || len(a.created) == 0 {
 		// The name is computed or looked up late, and may be that of any role.
-		suspects = slices.Sorted(maps.Keys(a.account.Roles))
-	} else if nearby := a.rolesCreatedIn(r.module); len(nearby) > 0 {
-		suspects = append(suspects, nearby...)
+		candidates = lists.Keys(a.account.Roles)
+	} else if nearby := a.rolesCreatedIn(r.Module); len(nearby) > 0 {
+		candidates = append(candidates, nearby...)
 	} else {
 		// A local hides the source, which is most likely one of the new roles.
-		suspects = slices.AppendSeq(suspects, maps.Keys(a.created))
-		a.blame("")
+		candidates = slices.AppendSeq(candidates, maps.Keys(a.created))
+		a.attachWarningsTo("")
 	}
-	for _, name := range suspects {
-		a.editRole(a.roleARN(name), doubt)
+	for _, name := range candidates {
+		a.editRole(a.roleARN(name), markUnread)
 	}
 }
 
@@ -90,7 +92,7 @@ func (a *applier) doubtRoles(r *resource, attribute string, doubt func(*snapshot
 func (a *applier) rolesCreatedIn(module string) []string {
 	var arns []string
 	for arn, r := range a.created {
-		if module != "" && r.module == module {
+		if module != "" && r.Module == module {
 			arns = append(arns, arn)
 		}
 	}
@@ -98,43 +100,43 @@ func (a *applier) rolesCreatedIn(module string) []string {
 	return arns
 }
 
-func doubtAttached(role *snapshot.Role) { role.Attached.State = snapshot.Unread }
+func markAttachedUnread(role *snapshot.Role) { role.Attached.State = snapshot.Unread }
 
-func doubtInline(role *snapshot.Role) { role.Inline.State = snapshot.Unread }
+func markInlineUnread(role *snapshot.Role) { role.Inline.State = snapshot.Unread }
 
-func (a *applier) detachFrom(r *resource, roles ...string) {
+func (a *applier) detachFrom(r *tfplan.Resource, roles ...string) {
 	for _, name := range roles {
 		arn := a.roleARN(name)
-		a.editRole(arn, func(role *snapshot.Role) { a.detach(r, arn, role, r.before.str("policy_arn")) })
+		a.editRole(arn, func(role *snapshot.Role) { a.detach(r, arn, role, r.Before.TextOf("policy_arn")) })
 	}
 }
 
-func (a *applier) destroyAttachment(r *resource) {
-	a.detachFrom(r, r.before.str("role"))
+func (a *applier) destroyAttachment(r *tfplan.Resource) {
+	a.detachFrom(r, r.Before.TextOf("role"))
 }
 
-func (a *applier) putAttachment(r *resource) {
+func (a *applier) putAttachment(r *tfplan.Resource) {
 	a.editRoleIn(r, "role", func(arn string, role *snapshot.Role) {
-		policy, _ := a.arnIn(r, "policy_arn", policyKind)
+		policy, _ := a.arnIn(r, "policy_arn", tfplan.Policy)
 		a.attach(r, arn, role, policy)
-	}, doubtAttached)
+	}, markAttachedUnread)
 }
 
-func (a *applier) destroySharedAttachment(r *resource) {
-	a.detachFrom(r, r.before.get("roles").texts()...)
+func (a *applier) destroySharedAttachment(r *tfplan.Resource) {
+	a.detachFrom(r, r.Before.Get("roles").Texts()...)
 }
 
-func (a *applier) putSharedAttachment(r *resource) {
+func (a *applier) putSharedAttachment(r *tfplan.Resource) {
 	var old []string
-	if r.updates {
-		old = r.before.get("roles").texts()
+	if r.Updates {
+		old = r.Before.Get("roles").Texts()
 	}
-	wanted, complete := a.resolveList(r, "roles", roleKind, (*resource).name)
+	wanted, complete := a.resolveList(r, "roles", tfplan.Role, (*tfplan.Resource).Name)
 	a.detachFrom(r, without(old, func(name string) bool { return slices.Contains(wanted, name) })...)
 	if !complete {
-		a.doubtRoles(r, "roles", doubtAttached)
+		a.markPossibleRoles(r, "roles", markAttachedUnread)
 	}
-	policy, _ := a.arnIn(r, "policy_arn", policyKind)
+	policy, _ := a.arnIn(r, "policy_arn", tfplan.Policy)
 	for _, name := range wanted {
 		if arn := a.roleARN(name); !slices.Contains(old, name) {
 			a.editRole(arn, func(role *snapshot.Role) { a.attach(r, arn, role, policy) })
@@ -142,7 +144,7 @@ func (a *applier) putSharedAttachment(r *resource) {
 	}
 }
 
-func (a *applier) putExclusiveAttachments(r *resource) {
+func (a *applier) putExclusiveAttachments(r *tfplan.Resource) {
 	a.editRoleIn(r, "role_name", func(arn string, role *snapshot.Role) {
 		if a.reattach(r, "policy_arns", arn, role, role.Attached.Value) {
 			role.Attached.State = snapshot.Found
@@ -154,63 +156,63 @@ func policyNamed(name string) func(snapshot.Policy) bool {
 	return func(p snapshot.Policy) bool { return p.Name == name }
 }
 
-func (a *applier) destroyInline(r *resource) {
-	a.editRole(a.roleARN(r.before.str("role")), func(role *snapshot.Role) {
-		role.Inline.Value = without(role.Inline.Value, policyNamed(r.before.str("name")))
+func (a *applier) destroyInline(r *tfplan.Resource) {
+	a.editRole(a.roleARN(r.Before.TextOf("role")), func(role *snapshot.Role) {
+		role.Inline.Value = without(role.Inline.Value, policyNamed(r.Before.TextOf("name")))
 	})
 }
 
-func (a *applier) putInline(r *resource) {
-	if !r.changes("policy") {
+func (a *applier) putInline(r *tfplan.Resource) {
+	if !r.Changes("policy") {
 		return
 	}
 	a.editRoleIn(r, "role", func(_ string, role *snapshot.Role) {
-		policy := snapshot.Policy{Name: r.name(), Document: a.document(r, "policy")}
+		policy := snapshot.Policy{Name: r.Name(), Document: a.document(r, "policy")}
 		role.Inline.Value = upsert(role.Inline.Value, policy, policyNamed(policy.Name))
-	}, doubtInline)
+	}, markInlineUnread)
 }
 
 // putInlineBlocks applies the inline_policy blocks of a role.
-func (a *applier) putInlineBlocks(r *resource, role *snapshot.Role) {
-	var old []value
-	if r.updates {
-		old = r.before.get("inline_policy").items
+func (a *applier) putInlineBlocks(r *tfplan.Resource, role *snapshot.Role) {
+	var old []tfplan.Value
+	if r.Updates {
+		old = r.Before.Get("inline_policy").Items
 	}
-	blocks := r.after.get("inline_policy")
+	blocks := r.After.Get("inline_policy")
 	for _, block := range old {
-		if !slices.ContainsFunc(blocks.items, block.equal) {
-			role.Inline.Value = without(role.Inline.Value, policyNamed(block.str("name")))
+		if !slices.ContainsFunc(blocks.Items, block.Equal) {
+			role.Inline.Value = without(role.Inline.Value, policyNamed(block.TextOf("name")))
 		}
 	}
-	if blocks.pending() {
-		a.noteUnknown(r, "inline_policy")
+	if blocks.HasUnknown() {
+		a.warnUnknown(r, "inline_policy")
 	}
-	if blocks.unknown {
-		doubtInline(role)
+	if blocks.Unknown {
+		markInlineUnread(role)
 	}
-	for _, block := range blocks.items {
-		policy := snapshot.Policy{Name: block.str("name"), Document: block.str("policy")}
-		if block.secret() {
+	for _, block := range blocks.Items {
+		policy := snapshot.Policy{Name: block.TextOf("name"), Document: block.TextOf("policy")}
+		if block.HasSensitive() {
 			policy.Document = ""
-			a.noteSensitive(r, "inline_policy")
+			a.warnSensitive(r, "inline_policy")
 		}
 		switch {
-		case block.get("name").unknown:
-			doubtInline(role)
+		case block.Get("name").Unknown:
+			markInlineUnread(role)
 		case policy.Name == "":
 			// An empty block is how a role says that it has no inline policies.
-		case !slices.ContainsFunc(old, block.equal):
+		case !slices.ContainsFunc(old, block.Equal):
 			role.Inline.Value = upsert(role.Inline.Value, policy, policyNamed(policy.Name))
 		}
 	}
 }
 
-func (a *applier) putExclusiveInline(r *resource) {
+func (a *applier) putExclusiveInline(r *tfplan.Resource) {
 	a.editRoleIn(r, "role_name", func(_ string, role *snapshot.Role) {
-		names, complete := a.resolveList(r, "policy_names", inlineKind, (*resource).name)
+		names, complete := a.resolveList(r, "policy_names", tfplan.InlinePolicy, (*tfplan.Resource).Name)
 		role.Inline.Value = without(role.Inline.Value, func(p snapshot.Policy) bool { return !slices.Contains(names, p.Name) })
 		if !complete {
-			doubtInline(role)
+			markInlineUnread(role)
 		}
 	}, func(role *snapshot.Role) { role.Inline = snapshot.Lookup[[]snapshot.Policy]{} })
 }

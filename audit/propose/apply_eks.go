@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 // cluster returns the audited EKS cluster of that name in r's region, or nil.
-func (a *applier) cluster(r *resource, name string) *snapshot.Cluster {
+func (a *applier) cluster(r *tfplan.Resource, name string) *snapshot.Cluster {
 	var found *snapshot.Cluster
 	region := a.regionOf(r)
 	for _, cluster := range a.account.Clusters {
@@ -18,7 +19,7 @@ func (a *applier) cluster(r *resource, name string) *snapshot.Cluster {
 			continue
 		}
 		if found != nil {
-			a.err = fmt.Errorf("the plan does not show which region's cluster %s is meant by %s; scan one with --region", cluster.Name, r.address)
+			a.err = fmt.Errorf("the plan does not show which region's cluster %s is meant by %s; scan one with --region", cluster.Name, r.Address)
 		}
 		found = cluster
 	}
@@ -26,51 +27,51 @@ func (a *applier) cluster(r *resource, name string) *snapshot.Cluster {
 }
 
 // plannedCluster returns the cluster that r belongs to after apply, or nil.
-func (a *applier) plannedCluster(r *resource) *snapshot.Cluster {
-	name, known := a.nameIn(r, "cluster_name", clusterKind)
+func (a *applier) plannedCluster(r *tfplan.Resource) *snapshot.Cluster {
+	name, known := a.nameIn(r, "cluster_name", tfplan.Cluster)
 	if !known {
 		// A name that is merely looked up late is most likely what it was.
-		name = r.before.str("cluster_name")
-		a.blame("")
+		name = r.Before.TextOf("cluster_name")
+		a.attachWarningsTo("")
 	}
 	return a.cluster(r, name)
 }
 
 // plannedRole returns the role that an attribute names, by its key in the
 // account's roles if it has one.
-func (a *applier) plannedRole(r *resource, attribute string) (string, bool) {
-	arn, known := a.arnIn(r, attribute, roleKind)
+func (a *applier) plannedRole(r *tfplan.Resource, attribute string) (string, bool) {
+	arn, known := a.arnIn(r, attribute, tfplan.Role)
 	return cmp.Or(a.roleARN(arn), arn), known
 }
 
-func (a *applier) destroyCluster(r *resource) {
-	if cluster := a.cluster(r, r.before.str("name")); cluster != nil {
+func (a *applier) destroyCluster(r *tfplan.Resource) {
+	if cluster := a.cluster(r, r.Before.TextOf("name")); cluster != nil {
 		cluster.EKS = snapshot.Missing[snapshot.EKS]()
-		a.remark("%s: the plan destroys cluster %s.", r.address, cluster.Name)
+		a.warn("%s: the plan destroys cluster %s.", r.Address, cluster.Name)
 	}
 }
 
-func (a *applier) putCluster(r *resource) {
-	cluster := a.cluster(r, r.after.str("name"))
+func (a *applier) putCluster(r *tfplan.Resource) {
+	cluster := a.cluster(r, r.After.TextOf("name"))
 	if cluster == nil {
 		return
 	}
 	eks := &cluster.EKS.Value
-	mode := r.after.block("access_config").get("authentication_mode")
+	mode := r.After.Block("access_config").Get("authentication_mode")
 	switch {
-	case r.creates:
+	case r.Creates:
 		cluster.EKS = snapshot.Lookup[snapshot.EKS]{}
-		a.noteUnknown(r, "the new control plane")
-	case mode.unknown && r.sets("access_config"):
+		a.warnUnknown(r, "the new control plane")
+	case mode.Unknown && r.Sets("access_config"):
 		cluster.EKS.State = snapshot.Unread
-		a.noteUnknown(r, "authentication_mode")
-	case mode.text != "" && r.changes("access_config") && cluster.EKS.Found():
-		if eks.AuthenticationMode == "CONFIG_MAP" && mode.text != "CONFIG_MAP" {
+		a.warnUnknown(r, "authentication_mode")
+	case mode.Text != "" && r.Changes("access_config") && cluster.EKS.Found():
+		if eks.AuthenticationMode == "CONFIG_MAP" && mode.Text != "CONFIG_MAP" {
 			a.startAccessEntries(cluster)
 		}
-		eks.AuthenticationMode = mode.text
+		eks.AuthenticationMode = mode.Text
 	}
-	a.blame("")
+	a.attachWarningsTo("")
 }
 
 // startAccessEntries turns access entries on. The cluster had none, and EKS
@@ -85,82 +86,82 @@ func (a *applier) startAccessEntries(cluster *snapshot.Cluster) {
 	}
 }
 
-func (a *applier) destroyAccessEntry(r *resource) {
-	cluster, role := a.cluster(r, r.before.str("cluster_name")), a.roleARN(r.before.str("principal_arn"))
+func (a *applier) destroyAccessEntry(r *tfplan.Resource) {
+	cluster, role := a.cluster(r, r.Before.TextOf("cluster_name")), a.roleARN(r.Before.TextOf("principal_arn"))
 	if cluster != nil && slices.Contains(cluster.NodeRoles.Value, role) {
 		set(&cluster.EKS.Value.AccessEntries, role, snapshot.Missing[string]())
 	}
 }
 
-func (a *applier) putAccessEntry(r *resource) {
+func (a *applier) putAccessEntry(r *tfplan.Resource) {
 	cluster := a.plannedCluster(r)
-	if cluster == nil || !r.changes("type") {
+	if cluster == nil || !r.Changes("type") {
 		return
 	}
-	entries, kind := &cluster.EKS.Value.AccessEntries, r.after.get("type")
+	entries, kind := &cluster.EKS.Value.AccessEntries, r.After.Get("type")
 	role, known := a.plannedRole(r, "principal_arn")
 	for _, nodeRole := range cluster.NodeRoles.Value {
-		nodeRole = cmp.Or(a.successors[nodeRole], nodeRole)
+		nodeRole = cmp.Or(a.renamed[nodeRole], nodeRole)
 		switch {
 		case known && role == nodeRole:
-			entry := snapshot.Have(cmp.Or(kind.text, "STANDARD"))
-			if kind.unknown && r.sets("type") {
+			entry := snapshot.Have(cmp.Or(kind.Text, "STANDARD"))
+			if kind.Unknown && r.Sets("type") {
 				entry = snapshot.Lookup[string]{}
-				a.noteUnknown(r, "type")
+				a.warnUnknown(r, "type")
 			}
 			set(entries, role, entry)
-			a.blame(role)
-		case !known && !(*entries)[nodeRole].Found() && kind.text != "STANDARD":
+			a.attachWarningsTo(role)
+		case !known && !(*entries)[nodeRole].Found() && kind.Text != "STANDARD":
 			set(entries, nodeRole, snapshot.Lookup[string]{})
-			a.blame(nodeRole)
+			a.attachWarningsTo(nodeRole)
 		}
 	}
 }
 
-func sameAccount(wanted snapshot.Association) func(snapshot.Association) bool {
+func sameServiceAccount(wanted snapshot.Association) func(snapshot.Association) bool {
 	return func(other snapshot.Association) bool {
 		return other.Namespace == wanted.Namespace && other.ServiceAccount == wanted.ServiceAccount
 	}
 }
 
-// cniAccount is the service account of the VPC CNI.
-var cniAccount = snapshot.Association{Namespace: "kube-system", ServiceAccount: "aws-node"}
+// cniServiceAccount is the service account of the VPC CNI.
+var cniServiceAccount = snapshot.Association{Namespace: "kube-system", ServiceAccount: "aws-node"}
 
-func serviceAccountIn(attributes value) snapshot.Association {
-	return snapshot.Association{Namespace: attributes.str("namespace"), ServiceAccount: attributes.str("service_account")}
+func serviceAccountIn(attributes tfplan.Value) snapshot.Association {
+	return snapshot.Association{Namespace: attributes.TextOf("namespace"), ServiceAccount: attributes.TextOf("service_account")}
 }
 
-func (a *applier) destroyAssociation(r *resource) {
-	cluster := a.cluster(r, r.before.str("cluster_name"))
+func (a *applier) destroyAssociation(r *tfplan.Resource) {
+	cluster := a.cluster(r, r.Before.TextOf("cluster_name"))
 	if cluster == nil {
 		return
 	}
-	old, associations := serviceAccountIn(r.before), &cluster.EKS.Value.Associations
-	associations.Value = without(associations.Value, sameAccount(old))
-	if sameAccount(cniAccount)(old) && cluster.CNIRole.Value == cmp.Or(r.before.str("target_role_arn"), r.before.str("role_arn")) {
+	old, associations := serviceAccountIn(r.Before), &cluster.EKS.Value.Associations
+	associations.Value = without(associations.Value, sameServiceAccount(old))
+	if sameServiceAccount(cniServiceAccount)(old) && cluster.CNIRole.Value == cmp.Or(r.Before.TextOf("target_role_arn"), r.Before.TextOf("role_arn")) {
 		cluster.CNIRole = snapshot.Missing[string]()
 	}
 }
 
-func (a *applier) putAssociation(r *resource) {
+func (a *applier) putAssociation(r *tfplan.Resource) {
 	cluster := a.plannedCluster(r)
 	if cluster == nil {
 		return
 	}
-	association := serviceAccountIn(r.after)
+	association := serviceAccountIn(r.After)
 	var roleKnown, targetKnown bool
 	association.Role, roleKnown = a.plannedRole(r, "role_arn")
 	association.TargetRole, targetKnown = a.plannedRole(r, "target_role_arn")
-	association.DisableSessionTags = r.after.str("disable_session_tags") == "true"
+	association.DisableSessionTags = r.After.TextOf("disable_session_tags") == "true"
 	association.SessionPolicy = a.document(r, "policy")
 	if association.Namespace == "" || association.ServiceAccount == "" {
-		a.noteUnknown(r, "the service account")
+		a.warnUnknown(r, "the service account")
 	}
 
 	isController := a.servesController(cluster, association)
 	known := roleKnown && targetKnown
 	switch {
-	case sameAccount(cniAccount)(association):
+	case sameServiceAccount(cniServiceAccount)(association):
 		cluster.CNIRole, cluster.CNIRoleByTrust = optional(association.ActingRole(), known), false
 	case isController && known:
 		if cluster.Controller.Value.Role != association.ActingRole() || cluster.Controller.Value.FoundBy != snapshot.ByFlag {
@@ -173,11 +174,11 @@ func (a *applier) putAssociation(r *resource) {
 	}
 
 	associations := &cluster.EKS.Value.Associations
-	associations.Value = upsert(associations.Value, association, sameAccount(association))
-	if len(a.doubts) > 0 {
-		associations.Value = without(associations.Value, sameAccount(association))
+	associations.Value = upsert(associations.Value, association, sameServiceAccount(association))
+	if len(a.pendingWarnings) > 0 {
+		associations.Value = without(associations.Value, sameServiceAccount(association))
 		associations.State = snapshot.Unread
-		a.blame("")
+		a.attachWarningsTo("")
 	}
 }
 
@@ -185,12 +186,12 @@ func (a *applier) putAssociation(r *resource) {
 // will run with: it gives the controller's role, or is for its service account.
 func (a *applier) servesController(cluster *snapshot.Cluster, association snapshot.Association) bool {
 	controller := cluster.Controller.Value.Role
-	if role := association.ActingRole(); role != "" && (role == controller || role == a.successors[controller]) {
+	if role := association.ActingRole(); role != "" && (role == controller || role == a.renamed[controller]) {
 		return true
 	}
 	givesController := func(other snapshot.Association) bool { return other.ActingRole() == controller }
 	live := a.live.Clusters[slices.Index(a.account.Clusters, cluster)].EKS.Value.Associations.Value
-	if i := slices.IndexFunc(live, sameAccount(association)); i >= 0 && givesController(live[i]) {
+	if i := slices.IndexFunc(live, sameServiceAccount(association)); i >= 0 && givesController(live[i]) {
 		return true
 	}
 	// The service account is named after the Helm release, with the chart's name added.
@@ -198,8 +199,8 @@ func (a *applier) servesController(cluster *snapshot.Cluster, association snapsh
 		!slices.ContainsFunc(cluster.EKS.Value.Associations.Value, givesController)
 }
 
-func (a *applier) destroyAddon(r *resource) {
-	cluster, name := a.cluster(r, r.before.str("cluster_name")), r.before.str("addon_name")
+func (a *applier) destroyAddon(r *tfplan.Resource) {
+	cluster, name := a.cluster(r, r.Before.TextOf("cluster_name")), r.Before.TextOf("addon_name")
 	if cluster == nil {
 		return
 	}
@@ -207,15 +208,15 @@ func (a *applier) destroyAddon(r *resource) {
 	switch {
 	case name == "vpc-cni":
 		eks.CNIAddon = snapshot.Absent
-	case name == "eks-pod-identity-agent" && !r.creates && r.before.str("preserve") != "true" && len(eks.Associations.Value) > 0:
+	case name == "eks-pod-identity-agent" && !r.Creates && r.Before.TextOf("preserve") != "true" && len(eks.Associations.Value) > 0:
 		// The agent may be installed in another way, which cannot be seen.
 		eks.Associations = snapshot.Lookup[[]snapshot.Association]{}
-		a.remark("%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.address, cluster.Name)
+		a.warn("%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.Address, cluster.Name)
 	}
 }
 
-func (a *applier) putAddon(r *resource) {
-	if r.after.str("addon_name") != "vpc-cni" {
+func (a *applier) putAddon(r *tfplan.Resource) {
+	if r.After.TextOf("addon_name") != "vpc-cni" {
 		return
 	}
 	cluster := a.plannedCluster(r)
@@ -223,24 +224,24 @@ func (a *applier) putAddon(r *resource) {
 		return
 	}
 	cluster.EKS.Value.CNIAddon = snapshot.Found
-	if !r.changes("service_account_role_arn") && !r.changes("pod_identity_association") {
+	if !r.Changes("service_account_role_arn") && !r.Changes("pod_identity_association") {
 		return
 	}
 	role, known := a.plannedRole(r, "service_account_role_arn")
-	if block := r.after.block("pod_identity_association"); block.get("role_arn").unknown {
-		sources, single := a.plan.trace(r, r.config.Expressions["pod_identity_association"].across("role_arn"), roleKind).exactly(1)
+	if block := r.After.Block("pod_identity_association"); block.Get("role_arn").Unknown {
+		sources, single := a.plan.TraceInBlock(r, "pod_identity_association", "role_arn", tfplan.Role).Exactly(1)
 		if known = single; known {
-			role = a.arn(sources[0].resource)
+			role = a.arn(sources[0].Resource)
 		} else {
-			a.noteUnknown(r, "pod_identity_association")
+			a.warnUnknown(r, "pod_identity_association")
 		}
-	} else if block.str("role_arn") != "" {
-		role, known = block.str("role_arn"), true
+	} else if block.TextOf("role_arn") != "" {
+		role, known = block.TextOf("role_arn"), true
 	}
 	// An add-on that never had a role says nothing of one given in another way.
-	hadRole := r.before.str("service_account_role_arn") != "" || len(r.before.get("pod_identity_association").items) > 0
+	hadRole := r.Before.TextOf("service_account_role_arn") != "" || len(r.Before.Get("pod_identity_association").Items) > 0
 	if role != "" || !known || hadRole {
 		cluster.CNIRole, cluster.CNIRoleByTrust = optional(role, known), false
-		a.blame("")
+		a.attachWarningsTo("")
 	}
 }

@@ -4,95 +4,96 @@ import (
 	"testing"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	. "github.com/karpaudit/karpaudit/internal/tfplan/tfplantest" //nolint:revive // the tables read as plans without the prefix
 )
 
 func TestApplyEKS(t *testing.T) {
 	const fresh, association = iamPrefix + "role/fresh", "aws_eks_pod_identity_association.a"
 	const cniTrust = `{"` + issuer + `:sub":"system:serviceaccount:kube-system:aws-node"}`
-	liveEntry := object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_LINUX"}
-	liveAssociation := object{"cluster_name": "shop", "namespace": "kube-system", "service_account": "scaler", "role_arn": controller}
-	associate := func(serviceAccount string) entry {
-		return create(association, merged(liveAssociation, object{"service_account": serviceAccount, "role_arn": later})).
-			from("role_arn", "aws_iam_role.fresh.arn")
+	liveEntry := Object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_LINUX"}
+	liveAssociation := Object{"cluster_name": "shop", "namespace": "kube-system", "service_account": "scaler", "role_arn": controller}
+	associate := func(serviceAccount string) Entry {
+		return Create(association, Merge(liveAssociation, Object{"service_account": serviceAccount, "role_arn": Unknown})).
+			From("role_arn", "aws_iam_role.fresh.arn")
 	}
-	mode := func(mode string) object {
-		return object{"name": "shop", "access_config": []any{object{"authentication_mode": mode}}}
+	mode := func(mode string) Object {
+		return Object{"name": "shop", "access_config": []any{Object{"authentication_mode": mode}}}
 	}
-	freshEntry := create("aws_iam_role.fresh", newRole("fresh"))
+	freshEntry := Create("aws_iam_role.fresh", newRole("fresh"))
 
-	runStories(t, []story{{
+	runScenarios(t, []scenario{{
 		name:    "an access entry is destroyed",
-		entries: []entry{destroy("aws_eks_access_entry.n", liveEntry)},
+		entries: []Entry{Destroy("aws_eks_access_entry.n", liveEntry)},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Missing[string]()
 		},
 	}, {
 		name:    "an access entry without a type is standard",
-		entries: []entry{replace("aws_eks_access_entry.n", liveEntry, merged(liveEntry, object{"type": nil}))},
+		entries: []Entry{Replace("aws_eks_access_entry.n", liveEntry, Merge(liveEntry, Object{"type": nil}))},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
 		},
 	}, {
 		name:    "an access entry for an unknown role may be the missing one",
-		entries: []entry{replace("aws_eks_access_entry.n", liveEntry, merged(liveEntry, object{"principal_arn": later}))},
+		entries: []Entry{Replace("aws_eks_access_entry.n", liveEntry, Merge(liveEntry, Object{"principal_arn": Unknown}))},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Lookup[string]{}
 		},
 		notes: []string{"principal_arn is known only"},
 	}, {
 		name:    "a namesake in another region is another cluster",
-		entries: []entry{destroy("aws_eks_access_entry.n", merged(liveEntry, object{"region": "us-east-2"}))},
+		entries: []Entry{Destroy("aws_eks_access_entry.n", Merge(liveEntry, Object{"region": "us-east-2"}))},
 		notes:   []string{nothingChanges},
 	}, {
 		name: "leaving aws-auth starts with no access entries",
 		given: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AuthenticationMode, c.EKS.Value.AccessEntries = "CONFIG_MAP", nil
 		},
-		entries: []entry{update("aws_eks_cluster.c", mode("CONFIG_MAP"), mode("API"))},
+		entries: []Entry{Update("aws_eks_cluster.c", mode("CONFIG_MAP"), mode("API"))},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AuthenticationMode = "API"
 			c.EKS.Value.AccessEntries = map[string]snapshot.Lookup[string]{nodeRole: snapshot.Missing[string]()}
 		},
 	}, {
 		name:    "a replaced cluster is unread",
-		entries: []entry{replace("aws_eks_cluster.c", mode("API"), mode("API"))},
+		entries: []Entry{Replace("aws_eks_cluster.c", mode("API"), mode("API"))},
 		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS = snapshot.Lookup[snapshot.EKS]{} },
 		notes:   []string{"destroys cluster shop", "known only after apply"},
 	}, {
 		name:    "the controller stays paired when its association is destroyed",
-		entries: []entry{destroy(association, liveAssociation)},
+		entries: []Entry{Destroy(association, liveAssociation)},
 		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS.Value.Associations.Value = nil },
 	}, {
 		name:    "the association moves to another namespace",
-		entries: []entry{replace(association, liveAssociation, merged(liveAssociation, object{"namespace": "other"}))},
+		entries: []Entry{Replace(association, liveAssociation, Merge(liveAssociation, Object{"namespace": "other"}))},
 		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS.Value.Associations.Value[0].Namespace = "other" },
 		notes:   []string{"other:scaler, and no longer to kube-system:scaler"},
 	}, {
 		name:    "associations may give nothing once the agent is removed",
-		entries: []entry{destroy("aws_eks_addon.a", object{"cluster_name": "shop", "addon_name": "eks-pod-identity-agent"})},
+		entries: []Entry{Destroy("aws_eks_addon.a", Object{"cluster_name": "shop", "addon_name": "eks-pod-identity-agent"})},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.Associations = snapshot.Lookup[[]snapshot.Association]{}
 		},
 		notes: []string{"removes the Pod Identity agent"},
 	}, {
 		name: "a cluster that is looked up late is known by its name",
-		entries: []entry{
-			create("data.aws_eks_cluster.c", object{"name": "shop", "id": later}).acting("read"),
-			create("aws_eks_access_entry.n", merged(liveEntry, object{"cluster_name": later, "type": "STANDARD"})).
-				from("cluster_name", "data.aws_eks_cluster.c.id"),
+		entries: []Entry{
+			Create("data.aws_eks_cluster.c", Object{"name": "shop", "id": Unknown}).WithActions("read"),
+			Create("aws_eks_access_entry.n", Merge(liveEntry, Object{"cluster_name": Unknown, "type": "STANDARD"})).
+				From("cluster_name", "data.aws_eks_cluster.c.id"),
 		},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
 		},
 	}, {
 		name:    "the controller follows its association to a new role",
-		entries: []entry{freshEntry, update(association, liveAssociation, object{"role_arn": later}).from("role_arn", "aws_iam_role.fresh.arn")},
+		entries: []Entry{freshEntry, Update(association, liveAssociation, Object{"role_arn": Unknown}).From("role_arn", "aws_iam_role.fresh.arn")},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[fresh], c.Controller.Value.Role, c.EKS.Value.Associations.Value[0].Role = freshRole(), fresh, fresh
 		},
 	}, {
 		name:    "the controller follows its association to a role that was not read",
-		entries: []entry{update(association, liveAssociation, object{"target_role_arn": fresh, "disable_session_tags": true})},
+		entries: []Entry{Update(association, liveAssociation, Object{"target_role_arn": fresh, "disable_session_tags": true})},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			changed := &c.EKS.Value.Associations.Value[0]
 			c.Controller.Value.Role, changed.TargetRole, changed.DisableSessionTags = fresh, fresh, true
@@ -100,7 +101,7 @@ func TestApplyEKS(t *testing.T) {
 		notes: []string{fresh + ", which was not read"},
 	}, {
 		name:    "the controller is unread when its association's role is unknown",
-		entries: []entry{update(association, liveAssociation, object{"role_arn": later})},
+		entries: []Entry{Update(association, liveAssociation, Object{"role_arn": Unknown})},
 		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.Controller, c.EKS.Value.Associations = snapshot.Lookup[snapshot.Controller]{}, snapshot.Lookup[[]snapshot.Association]{}
 		},
@@ -110,18 +111,18 @@ func TestApplyEKS(t *testing.T) {
 		given: func(_ *snapshot.Account, c *snapshot.Cluster) {
 			c.Controller.Value.FoundBy, c.EKS.Value.Associations.Value = snapshot.ByIRSA, nil
 		},
-		entries: []entry{freshEntry, associate("karpenter")},
+		entries: []Entry{freshEntry, associate("karpenter")},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[fresh], c.Controller.Value = freshRole(), snapshot.Controller{Role: fresh, FoundBy: snapshot.ByPodIdentity}
 			c.EKS.Value.Associations.Value = []snapshot.Association{{Namespace: "kube-system", ServiceAccount: "karpenter", Role: fresh}}
 		},
 	}, {
 		name:    "another workload's association is ignored",
-		entries: []entry{freshEntry, associate("external-dns")},
+		entries: []Entry{freshEntry, associate("external-dns")},
 		notes:   []string{nothingChanges},
 	}, {
 		name:    "the CNI gets a role by association",
-		entries: []entry{freshEntry, associate("aws-node")},
+		entries: []Entry{freshEntry, associate("aws-node")},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[fresh], c.CNIRole = freshRole(), snapshot.Have(fresh)
 			associations := &c.EKS.Value.Associations.Value
@@ -129,7 +130,7 @@ func TestApplyEKS(t *testing.T) {
 		},
 	}, {
 		name:    "the CNI gets a role by IRSA",
-		entries: []entry{create("aws_iam_role.fresh", merged(newRole("fresh"), object{"assume_role_policy": cniTrust}))},
+		entries: []Entry{Create("aws_iam_role.fresh", Merge(newRole("fresh"), Object{"assume_role_policy": cniTrust}))},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[fresh], c.CNIRole, c.CNIRoleByTrust = freshRole(), snapshot.Have(fresh), true
 			edit(a, fresh, func(r *snapshot.Role) { r.Trust = cniTrust })
@@ -137,8 +138,8 @@ func TestApplyEKS(t *testing.T) {
 		notes: []string{"for aws-node"},
 	}, {
 		name: "the CNI gets a role from its add-on",
-		entries: []entry{freshEntry, update("aws_eks_addon.cni", object{"cluster_name": "shop", "addon_name": "vpc-cni"},
-			object{"service_account_role_arn": later}).from("service_account_role_arn", "aws_iam_role.fresh.arn")},
+		entries: []Entry{freshEntry, Update("aws_eks_addon.cni", Object{"cluster_name": "shop", "addon_name": "vpc-cni"},
+			Object{"service_account_role_arn": Unknown}).From("service_account_role_arn", "aws_iam_role.fresh.arn")},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[fresh], c.CNIRole, c.EKS.Value.CNIAddon = freshRole(), snapshot.Have(fresh), snapshot.Found
 		},
@@ -149,7 +150,7 @@ func TestApplyRefusesToChooseBetweenNamesakes(t *testing.T) {
 	live := liveSnapshot()
 	account := live.Accounts[0]
 	account.Clusters = append(account.Clusters, &snapshot.Cluster{Region: "us-east-2", Name: "shop"})
-	added := create("aws_eks_access_entry.n", object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_WINDOWS"})
+	added := Create("aws_eks_access_entry.n", Object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_WINDOWS"})
 
 	_, err := mustParse(t, "", added).Apply(live)
 	assertError(t, err, "aws_eks_access_entry.n", "--region")

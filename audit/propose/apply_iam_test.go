@@ -4,14 +4,15 @@ import (
 	"testing"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	. "github.com/karpaudit/karpaudit/internal/tfplan/tfplantest" //nolint:revive // the tables read as plans without the prefix
 )
 
 func TestApplyRolesAndPolicies(t *testing.T) {
 	const renamed = iamPrefix + "role/renamed"
 	irsaTrust := `{"` + issuer + `:sub":"system:serviceaccount:kube-system:karpenter"}`
-	runStories(t, []story{{
+	runScenarios(t, []scenario{{
 		name:    "an update writes only what differs",
-		entries: []entry{update("aws_iam_role.c", liveController, object{"tags_all": object{"team": "a"}, "permissions_boundary": worker})},
+		entries: []Entry{Update("aws_iam_role.c", liveController, Object{"tags_all": Object{"team": "a"}, "permissions_boundary": worker})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, controller, func(r *snapshot.Role) {
 				r.Tags, r.Boundary = snapshot.Have(snapshot.Tags{"team": "a"}), snapshot.Have(worker)
@@ -19,9 +20,9 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 	}, {
 		name: "trust and policy change in place",
-		entries: []entry{
-			update("aws_iam_role.c", liveController, object{"assume_role_policy": "new trust"}),
-			update(`module.a["x.y"].module.b[0].aws_iam_policy.p`, livePolicy, object{"policy": "new"}),
+		entries: []Entry{
+			Update("aws_iam_role.c", liveController, Object{"assume_role_policy": "new trust"}),
+			Update(`module.a["x.y"].module.b[0].aws_iam_policy.p`, livePolicy, Object{"policy": "new"}),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, controller, func(r *snapshot.Role) { r.Trust = "new trust" })
@@ -29,37 +30,37 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 	}, {
 		name: "moves, imports, forgetting and other roles change nothing",
-		entries: []entry{
-			unchanged("aws_iam_policy.moved", livePolicy),
-			destroy("aws_iam_role.forgotten", liveController).acting("forget"),
-			create("aws_iam_role.other", newRole("other")),
-			create("aws_iam_policy.other", newPolicy("other", later)),
-			create("aws_iam_role_policy_attachment.other", object{"role": "other", "policy_arn": later}),
-			destroy("aws_iam_role_policy_attachment.stranger", object{"role": "stranger", "policy_arn": ssm}),
-			create("aws_db_instance.db", object{"password": "hunter2"}),
+		entries: []Entry{
+			Unchanged("aws_iam_policy.moved", livePolicy),
+			Destroy("aws_iam_role.forgotten", liveController).WithActions("forget"),
+			Create("aws_iam_role.other", newRole("other")),
+			Create("aws_iam_policy.other", newPolicy("other", Unknown)),
+			Create("aws_iam_role_policy_attachment.other", Object{"role": "other", "policy_arn": Unknown}),
+			Destroy("aws_iam_role_policy_attachment.stranger", Object{"role": "stranger", "policy_arn": ssm}),
+			Create("aws_db_instance.db", Object{"password": "hunter2"}),
 		},
 		notes: []string{nothingChanges},
 	}, {
 		name:    "destroyed things are absent",
-		entries: []entry{destroy("aws_iam_role.c", liveController), destroy("aws_iam_policy.p", livePolicy)},
+		entries: []Entry{Destroy("aws_iam_role.c", liveController), Destroy("aws_iam_policy.p", livePolicy)},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			a.Roles[controller], a.Policies[ownPolicy] = snapshot.Missing[snapshot.Role](), snapshot.Missing[snapshot.Policy]()
 		},
 	}, {
 		name: "a role replaced under its name loses unchanged attachments and its access entry",
-		entries: []entry{
-			replace("aws_iam_role.n", liveNodeRole, newRole("node")),
-			unchanged("aws_iam_role_policy_attachment.w", object{"role": "node", "policy_arn": worker}),
+		entries: []Entry{
+			Replace("aws_iam_role.n", liveNodeRole, newRole("node")),
+			Unchanged("aws_iam_role_policy_attachment.w", Object{"role": "node", "policy_arn": worker}),
 		},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[nodeRole], c.EKS.Value.AccessEntries[nodeRole] = freshRole(), snapshot.Missing[string]()
 		},
 	}, {
 		name: "a renamed node role takes the old one's place",
-		entries: []entry{
-			replace("aws_iam_role.n", liveNodeRole, newRole("renamed")).acting("create", "delete"),
-			create("aws_eks_access_entry.n", object{"cluster_name": "shop", "principal_arn": later, "type": "EC2_LINUX"}).
-				from("principal_arn", "aws_iam_role.n.arn"),
+		entries: []Entry{
+			Replace("aws_iam_role.n", liveNodeRole, newRole("renamed")).WithActions("create", "delete"),
+			Create("aws_eks_access_entry.n", Object{"cluster_name": "shop", "principal_arn": Unknown, "type": "EC2_LINUX"}).
+				From("principal_arn", "aws_iam_role.n.arn"),
 		},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[nodeRole], a.Roles[renamed] = snapshot.Missing[snapshot.Role](), freshRole()
@@ -71,9 +72,9 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 	}, {
 		name:  "an IRSA role moves to another address and name",
 		given: func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS.Value.Associations.Value = nil },
-		entries: []entry{
-			destroy("aws_iam_role.old", liveController),
-			create("aws_iam_role.new", merged(newRole("renamed"), object{"assume_role_policy": irsaTrust})),
+		entries: []Entry{
+			Destroy("aws_iam_role.old", liveController),
+			Create("aws_iam_role.new", Merge(newRole("renamed"), Object{"assume_role_policy": irsaTrust})),
 		},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[controller], a.Roles[renamed] = snapshot.Missing[snapshot.Role](), freshRole()
@@ -83,10 +84,10 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		notes: []string{"Whether the service account follows"},
 	}, {
 		name: "unknown and sensitive values are unread",
-		entries: []entry{
-			update("aws_iam_policy.p", livePolicy, object{"policy": "hunter2"}).hiding("policy"),
-			update("aws_iam_role.c", liveController, object{"assume_role_policy": later, "permissions_boundary": later}),
-			update("aws_iam_role.n", liveNodeRole, object{"tags": object{"a": "hunter2"}, "tags_all": object{"a": "hunter2"}}).hiding("tags"),
+		entries: []Entry{
+			Update("aws_iam_policy.p", livePolicy, Object{"policy": "hunter2"}).WithSensitive("policy"),
+			Update("aws_iam_role.c", liveController, Object{"assume_role_policy": Unknown, "permissions_boundary": Unknown}),
+			Update("aws_iam_role.n", liveNodeRole, Object{"tags": Object{"a": "hunter2"}, "tags_all": Object{"a": "hunter2"}}).WithSensitive("tags"),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			a.Policies[ownPolicy] = managed("karpenter", "")
@@ -96,9 +97,9 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		notes: []string{"aws_iam_policy.p: policy is marked sensitive", "assume_role_policy is known only", "permissions_boundary is known only"},
 	}, {
 		name: "a profile is given another role",
-		entries: []entry{
-			create("aws_iam_role.n", newRole("renamed")),
-			update("aws_iam_instance_profile.p", object{"arn": profileARN, "name": "node", "role": "node"}, object{"role": "renamed"}),
+		entries: []Entry{
+			Create("aws_iam_role.n", newRole("renamed")),
+			Update("aws_iam_instance_profile.p", Object{"arn": profileARN, "name": "node", "role": "node"}, Object{"role": "renamed"}),
 		},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Roles[renamed], a.Profiles[profileARN] = freshRole(), snapshot.Have(snapshot.InstanceProfile{Role: renamed})
@@ -106,16 +107,16 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 	}, {
 		name:    "a profile is given a role that was not read",
-		entries: []entry{update("aws_iam_instance_profile.p", object{"arn": profileARN, "role": "node"}, object{"role": "stranger"})},
+		entries: []Entry{Update("aws_iam_instance_profile.p", Object{"arn": profileARN, "role": "node"}, Object{"role": "stranger"})},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Profiles[profileARN], c.NodeRoles = snapshot.Lookup[snapshot.InstanceProfile]{}, snapshot.Lookup[[]string]{}
 		},
 		notes: []string{"new role was not read"},
 	}, {
 		name: "a profile and an OIDC provider are destroyed",
-		entries: []entry{
-			destroy("aws_iam_instance_profile.p", object{"arn": profileARN}),
-			destroy("aws_iam_openid_connect_provider.o", object{"arn": providerARN}),
+		entries: []Entry{
+			Destroy("aws_iam_instance_profile.p", Object{"arn": profileARN}),
+			Destroy("aws_iam_openid_connect_provider.o", Object{"arn": providerARN}),
 		},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Profiles[profileARN], a.OIDCProviders[providerARN] = snapshot.Missing[snapshot.InstanceProfile](), snapshot.Missing[snapshot.OIDCProvider]()
@@ -124,19 +125,19 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		notes: []string{"would lose their credentials"},
 	}, {
 		name:    "a profile in use is left without a role",
-		entries: []entry{update("aws_iam_instance_profile.p", object{"arn": profileARN, "role": "node"}, object{"role": nil})},
+		entries: []Entry{Update("aws_iam_instance_profile.p", Object{"arn": profileARN, "role": "node"}, Object{"role": nil})},
 		want: func(a *snapshot.Account, c *snapshot.Cluster) {
 			a.Profiles[profileARN], c.NodeRoles = snapshot.Have(snapshot.InstanceProfile{}), snapshot.Lookup[[]string]{}
 		},
 		notes: []string{"would lose their credentials"},
 	}, {
 		name:    "a role is created under a name that is taken",
-		entries: []entry{create("aws_iam_role.n", newRole("node"))},
+		entries: []Entry{Create("aws_iam_role.n", newRole("node"))},
 		want:    func(a *snapshot.Account, _ *snapshot.Cluster) { a.Roles[nodeRole] = freshRole() },
 		notes:   []string{"a role named node exists"},
 	}, {
 		name:    "a boundary that is nowhere to be found",
-		entries: []entry{update("aws_iam_role.c", liveController, object{"permissions_boundary": iamPrefix + "policy/typo"})},
+		entries: []Entry{Update("aws_iam_role.c", liveController, Object{"permissions_boundary": iamPrefix + "policy/typo"})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, controller, func(r *snapshot.Role) { r.Boundary = snapshot.Have(iamPrefix + "policy/typo") })
 		},
@@ -147,21 +148,21 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 			c.EKS.Value.Associations.Value = nil
 			edit(a, controller, func(r *snapshot.Role) { r.Trust = `"system:serviceaccount:karpenter:karpenter"` })
 		},
-		entries: []entry{update("aws_iam_role.c", liveController, object{"assume_role_policy": irsaTrust})},
+		entries: []Entry{Update("aws_iam_role.c", liveController, Object{"assume_role_policy": irsaTrust})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, controller, func(r *snapshot.Role) { r.Trust = irsaTrust })
 		},
 		notes: []string{"kube-system:karpenter, and no longer to karpenter:karpenter"},
 	}, {
 		name: "an OIDC provider is replaced",
-		entries: []entry{replace("aws_iam_openid_connect_provider.o", object{"arn": providerARN},
-			object{"arn": later, "url": "https://" + issuer, "client_id_list": []any{"other"}})},
+		entries: []Entry{Replace("aws_iam_openid_connect_provider.o", Object{"arn": providerARN},
+			Object{"arn": Unknown, "url": "https://" + issuer, "client_id_list": []any{"other"}})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			a.OIDCProviders[providerARN] = snapshot.Have(snapshot.OIDCProvider{ClientIDs: []string{"other"}})
 		},
 	}, {
 		name:    "an OIDC provider is replaced by one that is not known",
-		entries: []entry{replace("aws_iam_openid_connect_provider.o", object{"arn": providerARN}, object{"arn": later, "url": later})},
+		entries: []Entry{Replace("aws_iam_openid_connect_provider.o", Object{"arn": providerARN}, Object{"arn": Unknown, "url": Unknown})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			a.OIDCProviders[providerARN] = snapshot.Lookup[snapshot.OIDCProvider]{}
 		},
@@ -171,26 +172,26 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 
 func TestApplyAttachments(t *testing.T) {
 	const one, shared, exclusive = "aws_iam_role_policy_attachment.a", "aws_iam_policy_attachment.a", "aws_iam_role_policy_attachments_exclusive.a"
-	nodeSSM := object{"role": "node", "policy_arn": ssm}
+	nodeSSM := Object{"role": "node", "policy_arn": ssm}
 	inline := func(a *snapshot.Account, policies ...snapshot.Policy) {
 		edit(a, controller, func(r *snapshot.Role) { r.Inline.Value = policies })
 	}
-	runStories(t, []story{{
+	runScenarios(t, []scenario{{
 		name:    "re-keying records both halves and ends attached",
-		entries: []entry{create(one+`["ssm"]`, nodeSSM), destroy(one+`["0"]`, nodeSSM)},
+		entries: []Entry{Create(one+`["ssm"]`, nodeSSM), Destroy(one+`["0"]`, nodeSSM)},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			a.Attachments = append(a.Attachments, detaches(one+`["0"]`, nodeRole, ssm), attaches(one+`["ssm"]`, nodeRole, ssm))
 		},
 	}, {
 		name:    "creating before destroying the same attachment ends detached",
-		entries: []entry{replace(one, nodeSSM, nodeSSM).acting("create", "delete")},
+		entries: []Entry{Replace(one, nodeSSM, nodeSSM).WithActions("create", "delete")},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, nodeRole, worker)
 			a.Attachments = append(a.Attachments, attaches(one, nodeRole, ssm), detaches(one, nodeRole, ssm))
 		},
 	}, {
 		name:    "an unknown policy leaves the list unread",
-		entries: []entry{create(one, object{"role": "NODE", "policy_arn": later}).from("policy_arn", "local.arn")},
+		entries: []Entry{Create(one, Object{"role": "NODE", "policy_arn": Unknown}).From("policy_arn", "local.arn")},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, nodeRole, func(r *snapshot.Role) { r.Attached.State = snapshot.Unread })
 			a.Attachments = append(a.Attachments, attaches(one, nodeRole, ""))
@@ -198,9 +199,9 @@ func TestApplyAttachments(t *testing.T) {
 		notes: []string{"policy_arn is known only"},
 	}, {
 		name: "a role that is looked up late is known by its name",
-		entries: []entry{
-			create("data.aws_iam_role.k", object{"name": "controller", "id": later}).acting("read"),
-			create(one, object{"role": later, "policy_arn": ssm}).from("role", "data.aws_iam_role.k.id"),
+		entries: []Entry{
+			Create("data.aws_iam_role.k", Object{"name": "controller", "id": Unknown}).WithActions("read"),
+			Create(one, Object{"role": Unknown, "policy_arn": ssm}).From("role", "data.aws_iam_role.k.id"),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, controller, ownPolicy, ssm)
@@ -208,21 +209,21 @@ func TestApplyAttachments(t *testing.T) {
 		},
 	}, {
 		name: "a name from anything but a new role may be any role's",
-		entries: []entry{
-			create("aws_iam_role.app", newRole("app")),
-			create("data.aws_ssm_parameter.p", object{}).acting("read"),
-			create(one, object{"role": later, "policy_arn": ssm}).from("role", "data.aws_ssm_parameter.p.value"),
+		entries: []Entry{
+			Create("aws_iam_role.app", newRole("app")),
+			Create("data.aws_ssm_parameter.p", Object{}).WithActions("read"),
+			Create(one, Object{"role": Unknown, "policy_arn": ssm}).From("role", "data.aws_ssm_parameter.p.value"),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
-			edit(a, controller, doubtAttached)
-			edit(a, nodeRole, doubtAttached)
+			edit(a, controller, markAttachedUnread)
+			edit(a, nodeRole, markAttachedUnread)
 		},
 		notes: []string{"role is known only"},
 	}, {
 		name: "an unknown role may be the one that it was",
-		entries: []entry{
-			create("aws_iam_role.app", newRole("app")),
-			replace(one, nodeSSM, object{"role": later, "policy_arn": ssm}).from("role", "local.role"),
+		entries: []Entry{
+			Create("aws_iam_role.app", newRole("app")),
+			Replace(one, nodeSSM, Object{"role": Unknown, "policy_arn": ssm}).From("role", "local.role"),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, nodeRole, func(r *snapshot.Role) { r.Attached = snapshot.Lookup[[]string]{Value: []string{worker}} })
@@ -230,17 +231,17 @@ func TestApplyAttachments(t *testing.T) {
 		},
 		notes: []string{"role is known only"},
 	}, {
-		name: "another module's unknown role casts no doubt on a new audited one",
-		entries: []entry{
-			replace("aws_iam_role.c", liveController, merged(newRole("controller"), object{"path": "/system/"})),
-			create("module.app.aws_iam_role.r", newRole(later)),
-			create("module.app."+one, object{"role": later, "policy_arn": ssm}).from("role", "local.role"),
+		name: "another module's unknown role casts no markUnread on a new audited one",
+		entries: []Entry{
+			Replace("aws_iam_role.c", liveController, Merge(newRole("controller"), Object{"path": "/system/"})),
+			Create("module.app.aws_iam_role.r", newRole(Unknown)),
+			Create("module.app."+one, Object{"role": Unknown, "policy_arn": ssm}).From("role", "local.role"),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) { a.Roles[controller] = freshRole() },
 	}, {
 		name: "a list that is unknown as a whole detaches nothing for certain",
-		entries: []entry{update("aws_iam_role.c", merged(liveController, object{"managed_policy_arns": []any{ownPolicy}}),
-			object{"managed_policy_arns": later}).from("managed_policy_arns", "aws_iam_policy.p.arn")},
+		entries: []Entry{Update("aws_iam_role.c", Merge(liveController, Object{"managed_policy_arns": []any{ownPolicy}}),
+			Object{"managed_policy_arns": Unknown}).From("managed_policy_arns", "aws_iam_policy.p.arn")},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			edit(a, controller, func(r *snapshot.Role) { r.Attached = snapshot.Lookup[[]string]{} })
 			a.Attachments = append(a.Attachments, attaches("aws_iam_role.c", controller, ""))
@@ -248,9 +249,9 @@ func TestApplyAttachments(t *testing.T) {
 		notes: []string{"managed_policy_arns is known only"},
 	}, {
 		name: "a policy that the plan holds unchanged needs no look-up",
-		entries: []entry{
-			unchanged("aws_iam_policy.p", object{"arn": iamPrefix + "policy/p", "name": "p", "policy": "text"}),
-			create(one, object{"role": "controller", "policy_arn": iamPrefix + "policy/p"}),
+		entries: []Entry{
+			Unchanged("aws_iam_policy.p", Object{"arn": iamPrefix + "policy/p", "name": "p", "policy": "text"}),
+			Create(one, Object{"role": "controller", "policy_arn": iamPrefix + "policy/p"}),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, controller, ownPolicy, iamPrefix+"policy/p")
@@ -259,7 +260,7 @@ func TestApplyAttachments(t *testing.T) {
 		},
 	}, {
 		name:    "a shared attachment moves between roles",
-		entries: []entry{update(shared, object{"policy_arn": ssm, "roles": []any{"node", "x"}}, object{"roles": []any{"controller", "x"}})},
+		entries: []Entry{Update(shared, Object{"policy_arn": ssm, "roles": []any{"node", "x"}}, Object{"roles": []any{"controller", "x"}})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, nodeRole, worker)
 			attached(a, controller, ownPolicy, ssm)
@@ -267,17 +268,17 @@ func TestApplyAttachments(t *testing.T) {
 		},
 	}, {
 		name:    "a shared attachment is destroyed",
-		entries: []entry{destroy(shared, object{"policy_arn": ssm, "roles": []any{"node"}})},
+		entries: []Entry{Destroy(shared, Object{"policy_arn": ssm, "roles": []any{"node"}})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, nodeRole, worker)
 			a.Attachments = append(a.Attachments, detaches(shared, nodeRole, ssm))
 		},
 	}, {
 		name: "an exclusive list drops what Terraform never attached",
-		entries: []entry{
-			create("aws_iam_policy.p", newPolicy("p", "text")),
-			create(exclusive, object{"role_name": "node", "policy_arns": []any{worker, later}}).from("policy_arns", "aws_iam_policy.p.arn"),
-			create("aws_iam_role_policies_exclusive.a", object{"role_name": "controller", "policy_names": []any{}}),
+		entries: []Entry{
+			Create("aws_iam_policy.p", newPolicy("p", "text")),
+			Create(exclusive, Object{"role_name": "node", "policy_arns": []any{worker, Unknown}}).From("policy_arns", "aws_iam_policy.p.arn"),
+			Create("aws_iam_role_policies_exclusive.a", Object{"role_name": "controller", "policy_names": []any{}}),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, nodeRole, worker, iamPrefix+"policy/p")
@@ -287,13 +288,13 @@ func TestApplyAttachments(t *testing.T) {
 		},
 	}, {
 		name:    "destroying an exclusive list detaches nothing",
-		entries: []entry{destroy(exclusive, object{"role_name": "node", "policy_arns": []any{worker}})},
+		entries: []Entry{Destroy(exclusive, Object{"role_name": "node", "policy_arns": []any{worker}})},
 		notes:   []string{nothingChanges},
 	}, {
 		name: "a role's own lists change",
-		entries: []entry{update("aws_iam_role.c",
-			merged(liveController, object{"managed_policy_arns": []any{ownPolicy}, "inline_policy": []any{object{"name": "extra", "policy": "old"}}}),
-			object{"managed_policy_arns": []any{ssm}, "inline_policy": []any{object{"name": ""}, object{"name": "b", "policy": "new"}}})},
+		entries: []Entry{Update("aws_iam_role.c",
+			Merge(liveController, Object{"managed_policy_arns": []any{ownPolicy}, "inline_policy": []any{Object{"name": "extra", "policy": "old"}}}),
+			Object{"managed_policy_arns": []any{ssm}, "inline_policy": []any{Object{"name": ""}, Object{"name": "b", "policy": "new"}}})},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) {
 			attached(a, controller, ssm)
 			inline(a, snapshot.Policy{Name: "b", Document: "new"})
@@ -301,31 +302,31 @@ func TestApplyAttachments(t *testing.T) {
 		},
 	}, {
 		name: "a sensitive inline block is unread",
-		entries: []entry{update("aws_iam_role.c", liveController,
-			object{"inline_policy": []any{object{"name": "extra", "policy": "hunter2"}}}).hiding("inline_policy")},
+		entries: []Entry{Update("aws_iam_role.c", liveController,
+			Object{"inline_policy": []any{Object{"name": "extra", "policy": "hunter2"}}}).WithSensitive("inline_policy")},
 		want:  func(a *snapshot.Account, _ *snapshot.Cluster) { inline(a, snapshot.Policy{Name: "extra"}) },
 		notes: []string{"inline_policy is marked sensitive"},
 	}, {
 		name: "inline policies come and go",
-		entries: []entry{
-			destroy("aws_iam_role_policy.old", object{"role": "controller", "name": "extra"}),
-			create("aws_iam_role_policy.new", object{"role": "controller", "name": "b", "policy": "new"}),
+		entries: []Entry{
+			Destroy("aws_iam_role_policy.old", Object{"role": "controller", "name": "extra"}),
+			Create("aws_iam_role_policy.new", Object{"role": "controller", "name": "b", "policy": "new"}),
 		},
 		want: func(a *snapshot.Account, _ *snapshot.Cluster) { inline(a, snapshot.Policy{Name: "b", Document: "new"}) },
 	}})
 }
 
 func TestPoliciesListsWhatMustBeLookedUp(t *testing.T) {
-	attach := func(role, policy string) entry {
-		return create(`aws_iam_role_policy_attachment.a["`+policy+`"]`, object{"role": role, "policy_arn": policy})
+	attach := func(role, policy string) Entry {
+		return Create(`aws_iam_role_policy_attachment.a["`+policy+`"]`, Object{"role": role, "policy_arn": policy})
 	}
 	plan := mustParse(t, "",
 		attach("node", "arn:aws:iam::aws:policy/New"),
 		attach("controller", ssm),
 		attach("stranger", "arn:aws:iam::aws:policy/Elsewhere"),
 		attach("node", iamPrefix+"policy/made"),
-		create("aws_iam_policy.made", newPolicy("made", "text")),
-		update("aws_iam_role.c", liveController, object{"permissions_boundary": iamPrefix + "policy/fence"}),
+		Create("aws_iam_policy.made", newPolicy("made", "text")),
+		Update("aws_iam_role.c", liveController, Object{"permissions_boundary": iamPrefix + "policy/fence"}),
 	)
 	assertSame(t, "policies", []string{iamPrefix + "policy/fence", "arn:aws:iam::aws:policy/New"}, plan.Policies(liveSnapshot()))
 }

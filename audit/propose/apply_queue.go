@@ -1,91 +1,93 @@
 package propose
 
 import (
-	"maps"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 // editQueue changes a queue, if it is one that is audited or that the plan makes.
 func (a *applier) editQueue(arn string, edit func(*snapshot.Queue)) {
 	if queue := a.queues[arn]; queue != nil {
 		edit(queue)
-		a.blame(arn)
+		a.attachWarningsTo(arn)
 	}
 }
 
-// doubtQueues passes to doubt the queues that an unknown attribute may name:
+// markPossibleQueues passes to markUnread the queues that an unknown attribute may name:
 // the one that it named before, and new ones unless it comes from something else.
-func (a *applier) doubtQueues(r *resource, attribute, before string, doubt func(*snapshot.Queue)) {
-	sources := a.plan.trace(r, r.config.Expressions[attribute], queueKind).sources
-	for _, arn := range slices.Sorted(maps.Keys(a.queues)) {
+func (a *applier) markPossibleQueues(r *tfplan.Resource, attribute, before string, markUnread func(*snapshot.Queue)) {
+	sources := a.plan.Trace(r, attribute, tfplan.Queue).Sources
+	for _, arn := range lists.Keys(a.queues) {
 		made := a.created[arn]
-		if arn == before || (made != nil && (len(sources) == 0 || slices.ContainsFunc(sources, func(s source) bool { return s.resource == made }))) {
-			a.editQueue(arn, doubt)
+		if arn == before || (made != nil && (len(sources) == 0 || slices.ContainsFunc(sources, func(s tfplan.Source) bool { return s.Resource == made }))) {
+			a.editQueue(arn, markUnread)
 		}
 	}
 }
 
-func (a *applier) destroyQueue(r *resource) {
-	a.editQueue(r.before.str("arn"), func(queue *snapshot.Queue) {
+func (a *applier) destroyQueue(r *tfplan.Resource) {
+	a.editQueue(r.Before.TextOf("arn"), func(queue *snapshot.Queue) {
 		queue.Attributes = snapshot.Missing[snapshot.QueueAttributes]()
 	})
 }
 
-func (a *applier) putQueue(r *resource) {
+func (a *applier) putQueue(r *tfplan.Resource) {
 	arn := a.arn(r)
-	if r.creates && arn != "" {
+	if r.Creates && arn != "" {
 		if a.queues[arn] == nil {
 			a.queues[arn] = &snapshot.Queue{ARN: arn, Rules: snapshot.Have([]snapshot.EventRule{})}
 		}
 		a.queues[arn].Attributes = snapshot.Have(snapshot.QueueAttributes{})
 		a.created[arn] = r
-		if old := r.before.str("arn"); old != "" && old != arn {
-			a.successors[old] = arn
+		if old := r.Before.TextOf("arn"); old != "" && old != arn {
+			a.renamed[old] = arn
 		}
 	}
 	a.editQueue(arn, func(queue *snapshot.Queue) {
-		if r.sets("policy") {
+		if r.Sets("policy") {
 			queue.Attributes.Value.Policy = a.document(r, "policy")
 		}
-		if key := r.after.get("kms_master_key_id"); key.unknown {
-			a.noteUnknown(r, "kms_master_key_id")
-		} else if r.changes("kms_master_key_id") {
-			queue.Attributes.Value.KMSKey = key.text
+		if key := r.After.Get("kms_master_key_id"); key.Unknown {
+			a.warnUnknown(r, "kms_master_key_id")
+		} else if r.Changes("kms_master_key_id") {
+			queue.Attributes.Value.KMSKey = key.Text
 		}
-		if len(a.doubts) > 0 {
-			doubtAttributes(queue)
+		if len(a.pendingWarnings) > 0 {
+			markAttributesUnread(queue)
 		}
 	})
 }
 
-func doubtAttributes(queue *snapshot.Queue) {
+func markAttributesUnread(queue *snapshot.Queue) {
 	queue.Attributes = snapshot.Lookup[snapshot.QueueAttributes]{}
 }
 
 // queueAt returns the ARN of the queue with the given URL.
-func (a *applier) queueAt(r *resource, url string) string {
-	return a.regionalARN(r, "sqs", baseName(url))
+func (a *applier) queueAt(r *tfplan.Resource, url string) string {
+	return a.regionalARN(r, "sqs", iam.NameOf(url))
 }
 
-func (a *applier) destroyQueuePolicy(r *resource) {
-	a.editQueue(a.queueAt(r, r.before.str("queue_url")), func(queue *snapshot.Queue) { queue.Attributes.Value.Policy = "" })
+func (a *applier) destroyQueuePolicy(r *tfplan.Resource) {
+	a.editQueue(a.queueAt(r, r.Before.TextOf("queue_url")), func(queue *snapshot.Queue) { queue.Attributes.Value.Policy = "" })
 }
 
-func (a *applier) putQueuePolicy(r *resource) {
-	url, known := a.nameIn(r, "queue_url", queueKind)
+func (a *applier) putQueuePolicy(r *tfplan.Resource) {
+	url, known := a.nameIn(r, "queue_url", tfplan.Queue)
 	if !known {
-		a.doubtQueues(r, "queue_url", a.queueAt(r, r.before.str("queue_url")), doubtAttributes)
+		a.markPossibleQueues(r, "queue_url", a.queueAt(r, r.Before.TextOf("queue_url")), markAttributesUnread)
 		return
 	}
 	a.editQueue(a.queueAt(r, url), func(queue *snapshot.Queue) {
-		if !queue.Attributes.Found() || !r.changes("policy") {
+		if !queue.Attributes.Found() || !r.Changes("policy") {
 			return
 		}
 		queue.Attributes.Value.Policy = a.document(r, "policy")
-		if len(a.doubts) > 0 {
-			doubtAttributes(queue)
+		if len(a.pendingWarnings) > 0 {
+			markAttributesUnread(queue)
 		}
 	})
 }
@@ -94,44 +96,44 @@ func ruleAt(arn string) func(snapshot.EventRule) bool {
 	return func(rule snapshot.EventRule) bool { return rule.ARN == arn }
 }
 
-func (a *applier) plannedRule(r *resource) snapshot.EventRule {
+func (a *applier) plannedRule(r *tfplan.Resource) snapshot.EventRule {
 	rule := snapshot.EventRule{
 		ARN:     a.arn(r),
-		Enabled: r.after.str("state") != "DISABLED" && r.after.str("is_enabled") != "false",
+		Enabled: r.After.TextOf("state") != "DISABLED" && r.After.TextOf("is_enabled") != "false",
 		Pattern: a.document(r, "event_pattern"),
 	}
 	// state and the older is_enabled mirror each other; an update may change just one.
-	if r.updates && r.changes("state") && r.after.str("state") != "" {
-		rule.Enabled = r.after.str("state") != "DISABLED"
-	} else if r.updates && r.changes("is_enabled") {
-		rule.Enabled = r.after.str("is_enabled") != "false"
+	if r.Updates && r.Changes("state") && r.After.TextOf("state") != "" {
+		rule.Enabled = r.After.TextOf("state") != "DISABLED"
+	} else if r.Updates && r.Changes("is_enabled") {
+		rule.Enabled = r.After.TextOf("is_enabled") != "false"
 	}
-	if pattern := r.after.get("event_pattern"); pattern.text == "" && !pattern.unknown {
+	if pattern := r.After.Get("event_pattern"); pattern.Text == "" && !pattern.Unknown {
 		// It runs on a schedule, and delivers no event.
 		rule.Enabled = false
 	}
 	for _, attribute := range []string{"state", "is_enabled"} {
-		if r.after.get(attribute).unknown && r.sets(attribute) {
+		if r.After.Get(attribute).Unknown && r.Sets(attribute) {
 			rule.Enabled, rule.Pattern = true, ""
-			a.noteUnknown(r, attribute)
+			a.warnUnknown(r, attribute)
 		}
 	}
 	return rule
 }
 
-func (a *applier) destroyRule(r *resource) {
+func (a *applier) destroyRule(r *tfplan.Resource) {
 	for _, queue := range a.queues {
-		queue.Rules.Value = without(queue.Rules.Value, ruleAt(r.before.str("arn")))
+		queue.Rules.Value = without(queue.Rules.Value, ruleAt(r.Before.TextOf("arn")))
 	}
 }
 
-func (a *applier) putRule(r *resource) {
-	if !slices.ContainsFunc([]string{"event_pattern", "state", "is_enabled"}, r.changes) {
+func (a *applier) putRule(r *tfplan.Resource) {
+	if !slices.ContainsFunc([]string{"event_pattern", "state", "is_enabled"}, r.Changes) {
 		return
 	}
 	rule := a.plannedRule(r)
 	a.rules[rule.ARN] = rule
-	a.blame(rule.ARN)
+	a.attachWarningsTo(rule.ARN)
 	for _, queue := range a.queues {
 		if slices.ContainsFunc(queue.Rules.Value, ruleAt(rule.ARN)) {
 			queue.Rules.Value = upsert(queue.Rules.Value, rule, ruleAt(rule.ARN))
@@ -139,37 +141,37 @@ func (a *applier) putRule(r *resource) {
 	}
 }
 
-func (a *applier) destroyTarget(r *resource) {
-	a.editQueue(r.before.str("arn"), func(queue *snapshot.Queue) {
-		queue.Rules.Value = without(queue.Rules.Value, ruleAt(a.ruleARN(r, r.before, r.before.str("rule"))))
+func (a *applier) destroyTarget(r *tfplan.Resource) {
+	a.editQueue(r.Before.TextOf("arn"), func(queue *snapshot.Queue) {
+		queue.Rules.Value = without(queue.Rules.Value, ruleAt(a.ruleARN(r, r.Before, r.Before.TextOf("rule"))))
 	})
 }
 
-func (a *applier) putTarget(r *resource) {
+func (a *applier) putTarget(r *tfplan.Resource) {
 	// Only the default bus gets AWS's own events.
-	if !r.changes("arn") || customBus(r.after) != "" {
+	if !r.Changes("arn") || customBus(r.After) != "" {
 		return
 	}
-	if r.updates {
+	if r.Updates {
 		a.destroyTarget(r)
 	}
-	doubtRules := func(queue *snapshot.Queue) { queue.Rules.State = snapshot.Unread }
-	arn, known := a.arnIn(r, "arn", queueKind)
+	markRulesUnread := func(queue *snapshot.Queue) { queue.Rules.State = snapshot.Unread }
+	arn, known := a.arnIn(r, "arn", tfplan.Queue)
 	if !known {
-		a.doubtQueues(r, "arn", r.before.str("arn"), doubtRules)
+		a.markPossibleQueues(r, "arn", r.Before.TextOf("arn"), markRulesUnread)
 		return
 	}
 	a.editQueue(arn, func(queue *snapshot.Queue) {
-		name, known := a.nameIn(r, "rule", ruleKind)
+		name, known := a.nameIn(r, "rule", tfplan.EventRule)
 		if !known {
-			doubtRules(queue)
+			markRulesUnread(queue)
 			return
 		}
-		ruleARN := a.ruleARN(r, r.after, name)
+		ruleARN := a.ruleARN(r, r.After, name)
 		rule, seen := a.rules[ruleARN]
 		if !seen {
 			rule = snapshot.EventRule{ARN: ruleARN, Enabled: true}
-			a.doubts = append(a.doubts, r.address+": its rule is not in the plan, and was not read.")
+			a.pendingWarnings = append(a.pendingWarnings, r.Address+": its rule is not in the plan, and was not read.")
 		}
 		queue.Rules.Value = upsert(queue.Rules.Value, rule, ruleAt(ruleARN))
 	})

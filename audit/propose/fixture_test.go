@@ -1,16 +1,16 @@
 package propose
 
 import (
-	"maps"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
+	. "github.com/karpaudit/karpaudit/internal/tfplan/tfplantest" //nolint:revive // the tables read as plans without the prefix
 )
 
 const (
@@ -27,9 +27,6 @@ const (
 	queueARN    = "arn:aws:sqs:eu-west-1:" + accountID + ":events"
 	queueURL    = "https://sqs.eu-west-1.amazonaws.com/" + accountID + "/events"
 	spotRule    = "arn:aws:events:eu-west-1:" + accountID + ":rule/spot"
-
-	// later stands for a value that is known only after apply.
-	later = "(known after apply)"
 )
 
 func allow(action, resource string) string {
@@ -78,169 +75,21 @@ func liveSnapshot() *snapshot.Snapshot {
 	}}}
 }
 
-// object is any JSON object in a plan.
-type object = map[string]any
-
-// entry is a resource in a plan, with its block in the configuration.
-type entry struct {
-	address       string
-	actions       []string
-	before, after object
-	sensitive     object
-	block         object
-}
-
-func create(address string, after object) entry {
-	return entry{address: address, actions: []string{"create"}, after: after}
-}
-
-func update(address string, before, after object) entry {
-	return entry{address: address, actions: []string{"update"}, before: before, after: merged(before, after)}
-}
-
-func replace(address string, before, after object) entry {
-	return entry{address: address, actions: []string{"delete", "create"}, before: before, after: after}
-}
-
-func destroy(address string, before object) entry {
-	return entry{address: address, actions: []string{"delete"}, before: before}
-}
-
-func unchanged(address string, values object) entry {
-	return entry{address: address, actions: []string{"no-op"}, before: values, after: values}
-}
-
-func (e entry) acting(actions ...string) entry {
-	e.actions = actions
-	return e
-}
-
-func (e entry) hiding(attribute string) entry {
-	e.sensitive = object{attribute: true}
-	return e
-}
-
-// with sets a field of the resource's block.
-func (e entry) with(field string, v any) entry {
-	e.block = merged(e.block, object{field: v})
-	return e
-}
-
-// from says what an attribute's expression refers to.
-func (e entry) from(attribute string, references ...string) entry {
-	expressions, _ := e.block["expressions"].(object)
-	return e.with("expressions", merged(expressions, object{attribute: refs(references...)}))
-}
-
-// refs lists references as Terraform does, each followed by its prefixes.
-func refs(references ...string) object {
-	var all []string
-	for _, reference := range references {
-		steps, shortest := splitSteps(reference), 2
-		if steps[0].name == "data" {
-			shortest = 3
-		}
-		for n := len(steps); n >= shortest; n-- {
-			all = append(all, joinSteps(steps[:n]))
-		}
-	}
-	return object{"references": all}
-}
-
-func merged(objects ...object) object {
-	all := object{}
-	for _, o := range objects {
-		maps.Copy(all, o)
-	}
-	return all
-}
-
-// splitUnknown moves each use of later from a value into a mask.
-func splitUnknown(v any) (known, mask any) {
-	switch v := v.(type) {
-	case object:
-		fields, masks := object{}, object{}
-		for key, field := range v {
-			if fields[key], masks[key] = splitUnknown(field); masks[key] == true {
-				delete(fields, key)
-			}
-		}
-		return fields, masks
-	case []any:
-		items, masks := make([]any, len(v)), make([]any, len(v))
-		for i, item := range v {
-			items[i], masks[i] = splitUnknown(item)
-		}
-		return items, masks
-	case string:
-		if v == later {
-			return nil, true
-		}
-	}
-	return v, false
-}
-
-func child(parent object, names ...string) object {
-	for _, name := range names {
-		if parent[name] == nil {
-			parent[name] = object{}
-		}
-		parent = parent[name].(object)
-	}
-	return parent
-}
-
-// planJSON adds entries to the rest of a plan, which may be empty.
-func planJSON(tb testing.TB, rest string, entries ...entry) []byte {
+func mustParse(tb testing.TB, rest string, entries ...Entry) *Plan {
 	tb.Helper()
-	plan := object{}
-	if err := json.Unmarshal([]byte("{"+rest+"}"), &plan); err != nil {
-		tb.Fatal(err)
-	}
-	changes := []any{}
-	for _, e := range entries {
-		module, block, _ := splitAddress(e.address)
-		mode, steps := "managed", splitSteps(block)
-		if steps[0].name == "data" {
-			mode, steps = "data", steps[1:]
-		}
-		after, unknown := splitUnknown(e.after)
-		changes = append(changes, object{"address": e.address, "mode": mode, "type": steps[0].name, "change": object{
-			"actions": e.actions, "before": e.before, "after": after, "after_unknown": unknown, "after_sensitive": e.sensitive,
-		}})
-		if e.after == nil {
-			continue
-		}
-		config := child(plan, "configuration", "root_module")
-		for call := range slices.Chunk(splitSteps(module), 2) {
-			config = child(config, "module_calls", call[1].name, "module")
-		}
-		blocks, _ := config["resources"].([]any)
-		config["resources"] = append(blocks, merged(object{"address": block, "type": steps[0].name, "provider_config_key": "aws"}, e.block))
-	}
-	plan["format_version"], plan["resource_changes"] = "1.2", changes
-	data, err := json.Marshal(plan, json.Deterministic(true))
-	if err != nil {
-		tb.Fatal(err)
-	}
-	return data
-}
-
-func mustParse(tb testing.TB, rest string, entries ...entry) *Plan {
-	tb.Helper()
-	plan, err := ParsePlan(planJSON(tb, rest, entries...))
+	plan, err := ParsePlan(JSON(tb, rest, entries...))
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return plan
 }
 
-// story is a plan, and everything that it must change in liveSnapshot.
-type story struct {
+// scenario is a plan, and everything that it must change in liveSnapshot.
+type scenario struct {
 	name    string
 	given   func(*snapshot.Account, *snapshot.Cluster)
 	rest    string
-	entries []entry
+	entries []Entry
 	want    func(*snapshot.Account, *snapshot.Cluster)
 	// notes holds a part of each note.
 	notes []string
@@ -248,7 +97,7 @@ type story struct {
 
 const nothingChanges = "changes no role"
 
-func runStories(t *testing.T, stories []story) {
+func runScenarios(t *testing.T, stories []scenario) {
 	t.Helper()
 	for _, s := range stories {
 		t.Run(s.name, func(t *testing.T) {
@@ -322,10 +171,10 @@ func managed(name, document string) snapshot.Lookup[snapshot.Policy] {
 }
 
 // newRole is what a plan says of a role that it creates, and freshRole the result.
-func newRole(name string) object {
-	return object{
-		"name": name, "path": "/", "arn": later, "id": later, "assume_role_policy": "new trust",
-		"managed_policy_arns": later, "inline_policy": later, "tags_all": later,
+func newRole(name string) Object {
+	return Object{
+		"name": name, "path": "/", "arn": Unknown, "id": Unknown, "assume_role_policy": "new trust",
+		"managed_policy_arns": Unknown, "inline_policy": Unknown, "tags_all": Unknown,
 	}
 }
 
@@ -336,17 +185,17 @@ func freshRole() snapshot.Lookup[snapshot.Role] {
 	})
 }
 
-func newPolicy(name, document string) object {
-	return object{"name": name, "path": "/", "arn": later, "id": later, "policy": document}
+func newPolicy(name, document string) Object {
+	return Object{"name": name, "path": "/", "arn": Unknown, "id": Unknown, "policy": document}
 }
 
 // generated is the stand-in for a name that Terraform makes from a prefix.
 func generated(prefix, address string) string {
-	return prefix + (&resource{address: address}).name()
+	return prefix + (&tfplan.Resource{Address: address}).Name()
 }
 
 var (
-	liveController = object{"arn": controller, "name": "controller", "path": "/system/", "assume_role_policy": "old trust"}
-	liveNodeRole   = object{"arn": nodeRole, "name": "node", "path": "/", "assume_role_policy": "old trust"}
-	livePolicy     = object{"arn": ownPolicy, "name": "karpenter", "path": "/", "policy": "old"}
+	liveController = Object{"arn": controller, "name": "controller", "path": "/system/", "assume_role_policy": "old trust"}
+	liveNodeRole   = Object{"arn": nodeRole, "name": "node", "path": "/", "assume_role_policy": "old trust"}
+	livePolicy     = Object{"arn": ownPolicy, "name": "karpenter", "path": "/", "policy": "old"}
 )

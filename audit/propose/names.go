@@ -3,57 +3,45 @@ package propose
 import (
 	"cmp"
 	"fmt"
-	"hash/crc32"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
-// name returns the name that r has after apply. One that Terraform has yet to
-// generate gets a stand-in for its suffix, the same wherever it is referred to.
-func (r *resource) name() string {
-	if name := r.after.str("name"); name != "" {
-		return name
-	}
-	return fmt.Sprintf("%sknown-after-apply-%08x", r.after.str("name_prefix"), crc32.ChecksumIEEE([]byte(r.address)))
-}
-
-// named reports whether enough of r's name is known to match patterns against.
-func (r *resource) named() bool {
-	return r.after.str("name") != "" || r.after.str("name_prefix") != ""
-}
-
 // arn returns the ARN that r has after apply, or "" if that cannot be told.
-func (a *applier) arn(r *resource) string {
-	if arn := r.after.str("arn"); arn != "" {
+func (a *applier) arn(r *tfplan.Resource) string {
+	if arn := r.After.TextOf("arn"); arn != "" {
 		return arn
 	}
-	path := cmp.Or(r.after.str("path"), "/")
-	switch r.kind {
-	case roleKind:
-		return a.globalARN(r, "role"+path+r.name())
-	case "data." + roleKind:
+	path := cmp.Or(r.After.TextOf("path"), "/")
+	switch r.Type {
+	case tfplan.Role:
+		return a.globalARN(r, "role"+path+r.Name())
+	case "data." + tfplan.Role:
 		// Its name does not give its path, but a role that was read does.
-		return a.roleARN(r.name())
-	case policyKind:
-		return a.globalARN(r, "policy"+path+r.name())
-	case profileKind:
-		return a.globalARN(r, "instance-profile"+path+r.name())
-	case providerKind:
-		if url := r.after.str("url"); url != "" {
+		return a.roleARN(r.Name())
+	case tfplan.Policy:
+		return a.globalARN(r, "policy"+path+r.Name())
+	case tfplan.InstanceProfile:
+		return a.globalARN(r, "instance-profile"+path+r.Name())
+	case tfplan.OIDCProvider:
+		if url := r.After.TextOf("url"); url != "" {
 			return a.globalARN(r, "oidc-provider/"+strings.TrimPrefix(url, "https://"))
 		}
-	case queueKind:
-		return a.regionalARN(r, "sqs", r.name())
-	case ruleKind:
-		return a.ruleARN(r, r.after, r.name())
+	case tfplan.Queue:
+		return a.regionalARN(r, "sqs", r.Name())
+	case tfplan.EventRule:
+		return a.ruleARN(r, r.After, r.Name())
 	}
 	return ""
 }
 
-func (a *applier) globalARN(r *resource, resource string) string {
+func (a *applier) globalARN(r *tfplan.Resource, resource string) string {
 	return fmt.Sprintf("arn:%s:iam::%s:%s", a.account.Partition, a.accountOf(r), resource)
 }
 
-func (a *applier) regionalARN(r *resource, service, resource string) string {
+func (a *applier) regionalARN(r *tfplan.Resource, service, resource string) string {
 	region := a.regionOf(r)
 	if region == "" {
 		return ""
@@ -61,7 +49,7 @@ func (a *applier) regionalARN(r *resource, service, resource string) string {
 	return fmt.Sprintf("arn:%s:%s:%s:%s:%s", a.account.Partition, service, region, a.accountOf(r), resource)
 }
 
-func (a *applier) ruleARN(r *resource, attributes value, name string) string {
+func (a *applier) ruleARN(r *tfplan.Resource, attributes tfplan.Value, name string) string {
 	if bus := customBus(attributes); bus != "" {
 		name = bus + "/" + name
 	}
@@ -69,20 +57,20 @@ func (a *applier) ruleARN(r *resource, attributes value, name string) string {
 }
 
 // customBus returns the name of a rule's or target's bus, unless it is the default.
-func customBus(attributes value) string {
-	if bus := baseName(attributes.str("event_bus_name")); bus != "default" {
+func customBus(attributes tfplan.Value) string {
+	if bus := iam.NameOf(attributes.TextOf("event_bus_name")); bus != "default" {
 		return bus
 	}
 	return ""
 }
 
-func (a *applier) accountOf(r *resource) string {
-	return cmp.Or(a.plan.places.of(r).account, a.account.ID)
+func (a *applier) accountOf(r *tfplan.Resource) string {
+	return cmp.Or(a.plan.LocationOf(r).Account, a.account.ID)
 }
 
 // regionOf falls back on the clusters' region, if they all have the same.
-func (a *applier) regionOf(r *resource) string {
-	if region := a.plan.places.of(r).region; region != "" {
+func (a *applier) regionOf(r *tfplan.Resource) string {
+	if region := a.plan.LocationOf(r).Region; region != "" {
 		return region
 	}
 	var region string
@@ -97,49 +85,67 @@ func (a *applier) regionOf(r *resource) string {
 
 // arnIn returns an attribute that holds the ARN of a resource of the given
 // type. It reports false if the attribute stays unknown.
-func (a *applier) arnIn(r *resource, attribute, kind string) (string, bool) {
+func (a *applier) arnIn(r *tfplan.Resource, attribute, kind string) (string, bool) {
 	return a.resolve(r, attribute, kind, a.arn)
 }
 
 // nameIn is arnIn for an attribute that holds a name.
-func (a *applier) nameIn(r *resource, attribute, kind string) (string, bool) {
-	return a.resolve(r, attribute, kind, (*resource).name)
+func (a *applier) nameIn(r *tfplan.Resource, attribute, kind string) (string, bool) {
+	return a.resolve(r, attribute, kind, (*tfplan.Resource).Name)
 }
 
-func (a *applier) resolve(r *resource, attribute, kind string, identify func(*resource) string) (string, bool) {
-	if v := r.after.get(attribute); !v.unknown {
-		return v.text, true
+func (a *applier) resolve(r *tfplan.Resource, attribute, kind string, identify func(*tfplan.Resource) string) (string, bool) {
+	if v := r.After.Get(attribute); !v.Unknown {
+		return v.Text, true
 	}
-	if referent := a.plan.referent(r, attribute, kind); referent != nil {
+	if referent := a.plan.Referent(r, attribute, kind); referent != nil {
 		if id := identify(referent); id != "" {
 			return id, true
 		}
 	}
-	if lookup := a.plan.referent(r, attribute, "data."+kind); lookup != nil && lookup.named() {
+	if lookup := a.plan.Referent(r, attribute, "data."+kind); lookup != nil && lookup.HasKnownName() {
 		if id := identify(lookup); id != "" {
 			return id, true
 		}
 	}
-	a.noteUnknown(r, attribute)
+	a.warnUnknown(r, attribute)
 	return "", false
 }
 
 // resolveList returns what is known of a list of names or ARNs, and whether
 // that is all of it.
-func (a *applier) resolveList(r *resource, attribute, kind string, identify func(*resource) string) ([]string, bool) {
-	list := r.after.get(attribute)
-	ids := list.texts()
-	if !list.pending() {
+func (a *applier) resolveList(r *tfplan.Resource, attribute, kind string, identify func(*tfplan.Resource) string) ([]string, bool) {
+	list := r.After.Get(attribute)
+	ids := list.Texts()
+	if !list.HasUnknown() {
 		return ids, true
 	}
-	sources, ok := a.plan.trace(r, r.config.Expressions[attribute], kind).exactly(list.countUnknown())
+	sources, ok := a.plan.Trace(r, attribute, kind).Exactly(list.CountUnknown())
 	// A list that is unknown as a whole may hold constants that the plan omits.
-	if list.unknown || !ok {
-		a.noteUnknown(r, attribute)
+	if list.Unknown || !ok {
+		a.warnUnknown(r, attribute)
 		return ids, false
 	}
 	for _, s := range sources {
-		ids = append(ids, identify(s.resource))
+		ids = append(ids, identify(s.Resource))
 	}
 	return ids, true
+}
+
+// document returns an attribute that holds a JSON document, or "" if it stays
+// unknown. A sensitive one stays unknown, since findings quote documents.
+func (a *applier) document(r *tfplan.Resource, attribute string) string {
+	v := r.After.Get(attribute)
+	if v.Sensitive {
+		a.warnSensitive(r, attribute)
+		return ""
+	}
+	if !v.Unknown {
+		return v.Text
+	}
+	text := a.renderer.Render(r, attribute)
+	if text == "" {
+		a.warnUnknown(r, attribute)
+	}
+	return text
 }

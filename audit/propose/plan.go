@@ -1,187 +1,47 @@
 package propose
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"strings"
+	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
-const (
-	convertHint = "terraform plan -out=tfplan && terraform show -json tfplan > plan.json (or the same with tofu)"
-	// maxDepth is where the JSON decoder gives up.
-	maxDepth = 10000
-)
+// Plan is a Terraform or OpenTofu plan that can be applied to a snapshot. It is
+// safe for concurrent use.
+type Plan struct{ *tfplan.Plan }
 
-// Plan is what a Terraform or OpenTofu plan says about IAM, EKS access and the
-// interruption queue. It is safe for concurrent use.
-type Plan struct {
-	// resources are the instances of the types in kinds, in the plan's order.
-	resources []*resource
-	// instances holds the resources that exist after apply, by the address of
-	// their block. Of other types it holds those with values yet to be known.
-	instances map[string][]*resource
-	// modules holds the addresses of each module call's instances.
-	modules map[string][]string
-	config  configuration
-	places  places
-	// unjudged holds those of unjudgedKinds that the plan changes.
-	unjudged map[string]bool
-}
-
-// planFile is the part of the JSON plan format that is decoded. The types of
-// terraform-json would hold every value of every resource, secrets included,
-// three times over.
-type planFile struct {
-	FormatVersion   string           `json:"format_version"`
-	Errored         bool             `json:"errored"`
-	PlannedValues   *struct{}        `json:"planned_values"`
-	ResourceChanges []resourceChange `json:"resource_changes"`
-	Configuration   configuration    `json:"configuration"`
-	Variables       map[string]struct {
-		Value looseString `json:"value"`
-	} `json:"variables"`
-	PriorState struct {
-		Values struct {
-			Root stateModule `json:"root_module"`
-		} `json:"values"`
-	} `json:"prior_state"`
-
-	// These mark files that are easily mistaken for a plan.
-	LogLevel  looseString `json:"@level"`
-	Lineage   looseString `json:"lineage"`
-	Values    *struct{}   `json:"values"`
-	Statement present     `json:"Statement"`
-}
-
-// ParsePlan reads the output of terraform show -json or tofu show -json. Its
-// errors never quote the file, which may hold secrets.
+// ParsePlan reads the output of terraform show -json or tofu show -json.
 func ParsePlan(data []byte) (*Plan, error) {
-	file, err := decodePlan(data)
+	plan, err := tfplan.Parse(data)
 	if err != nil {
 		return nil, err
 	}
-	if err := file.check(); err != nil {
-		return nil, err
-	}
-	return newPlan(file), nil
+	return &Plan{plan}, nil
 }
 
-func decodePlan(data []byte) (*planFile, error) {
-	switch text := bytes.TrimSpace(data); {
-	case len(text) == 0:
-		return nil, errors.New("the file is empty; make a plan with: " + convertHint)
-	case bytes.HasPrefix(text, []byte("PK")):
-		return nil, errors.New("this is a binary plan file; convert it with: terraform show -json FILE > plan.json (or tofu show -json)")
-	case bytes.HasPrefix(text, []byte("[command]")):
-		return nil, errors.New("the setup-terraform wrapper wrote its log into this file; set terraform_wrapper: false")
-	case text[0] != '{':
-		return nil, errors.New("this is not a JSON plan; make one with: " + convertHint)
+// Account returns the ID of the account in s that the plan is for. A plan that
+// names no account is taken to be for the only one in s.
+func (p *Plan) Account(s *snapshot.Snapshot) (string, error) {
+	planned := p.Accounts()
+	var scanned, matches []string
+	for _, account := range s.Accounts {
+		scanned = append(scanned, account.ID)
+		if len(planned) == 0 || slices.Contains(planned, account.ID) {
+			matches = append(matches, account.ID)
+		}
 	}
-
-	var file planFile
-	// The decoder reads a bytes.Buffer in place. Terraform writes no duplicate
-	// names, and looking for them would double the time.
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true))
-	err := json.UnmarshalDecode(decoder, &file)
-	line := func() int { return 1 + bytes.Count(data[:decoder.InputOffset()], []byte("\n")) }
-	var syntax *jsontext.SyntacticError
 	switch {
-	case file.LogLevel != "":
-		return nil, errors.New("this is the log that plan -json prints, not the plan; make one with: " + convertHint)
-	case errors.Is(err, errUnknownAction):
-		return nil, errUnknownAction
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, errors.New("the plan is cut short: its JSON ends early")
-	case errors.As(err, &syntax) && strings.Count(string(syntax.JSONPointer), "/") >= maxDepth-1:
-		return nil, fmt.Errorf("the plan is nested more than %d levels deep", maxDepth)
-	case syntax != nil:
-		end := min(int(syntax.ByteOffset), len(data))
-		return nil, fmt.Errorf("the plan is not valid JSON at line %d (byte %d)", 1+bytes.Count(data[:end], []byte("\n")), end)
-	case err != nil:
-		return nil, fmt.Errorf("this is not in Terraform's plan format: a value near line %d has the wrong type", line())
-	case len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0:
-		return nil, fmt.Errorf("more text follows the plan, which ends at line %d; the file must hold one plan and nothing else", line())
+	case len(matches) == 1:
+		return matches[0], nil
+	case len(scanned) == 0:
+		return "", errors.New("no account was read, so there is nothing to apply the plan to")
+	case len(matches) == 0:
+		return "", fmt.Errorf("the plan is for account %s, but the scan is of %s; use that account's credentials or snapshot",
+			joinNames(planned), joinNames(scanned))
+	default:
+		return "", fmt.Errorf("the plan could be for any of accounts %s; scan one of them with --account", joinNames(matches))
 	}
-	return &file, nil
-}
-
-func (f *planFile) check() error {
-	isPlan := f.PlannedValues != nil || f.ResourceChanges != nil
-	major, _, _ := strings.Cut(f.FormatVersion, ".")
-	switch {
-	case f.Errored:
-		return errors.New("planning failed, so this plan is incomplete; fix the errors that it printed and plan again")
-	case !isPlan && (f.Values != nil || f.Lineage != "" || f.FormatVersion != ""):
-		return errors.New("this is Terraform state, not a plan; give show the plan file: " + convertHint)
-	case !isPlan && bool(f.Statement):
-		return errors.New("this is an IAM policy, not a plan; pass it with --policy ROLE=FILE")
-	case !isPlan:
-		return errors.New("this JSON is not a Terraform plan; make one with: " + convertHint)
-	case major != "" && major != "0" && major != "1":
-		return errors.New("the plan's format_version is newer than 1.x; upgrade karpaudit")
-	}
-	return nil
-}
-
-func newPlan(file *planFile) *Plan {
-	p := &Plan{instances: map[string][]*resource{}, modules: map[string][]string{}, config: file.Configuration}
-	seenModules := map[string]bool{"": true}
-	var others []*resource
-	for _, change := range file.ResourceChanges {
-		r := change.resource
-		if r == nil {
-			continue
-		}
-		r.config = p.config.resource(r.module, r.block)
-
-		_, understood := kinds[r.kind]
-		if understood {
-			p.resources = append(p.resources, r)
-			p.places.learn(r)
-		} else {
-			others = append(others, r)
-		}
-		if (r.creates || r.updates || r.destroys) && unjudgedKinds.MatchString(r.kind) {
-			set(&p.unjudged, r.kind, true)
-		}
-		if !r.remains || (!understood && !r.creates && !r.updates) {
-			continue
-		}
-		block := joinAddress(r.module, r.block)
-		p.instances[block] = append(p.instances[block], r)
-		for module := r.module; !seenModules[module]; {
-			seenModules[module] = true
-			parent, call := splitModule(module)
-			address := joinAddress(parent, "module."+call.name)
-			p.modules[address] = append(p.modules[address], module)
-			module = parent
-		}
-	}
-	p.places.learnFromState(file.PriorState.Values.Root, &p.config)
-	p.places.learnFromProviders(file)
-	p.places.learnFromOthers(others)
-	return p
-}
-
-// looseString is a string where other JSON may also stand, and is then skipped.
-type looseString string
-
-func (s *looseString) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if decoder.PeekKind() != '"' {
-		return decoder.SkipValue()
-	}
-	return json.UnmarshalDecode(decoder, (*string)(s))
-}
-
-// present records that a field exists, whatever its value.
-type present bool
-
-func (p *present) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	*p = true
-	return decoder.SkipValue()
 }

@@ -99,11 +99,11 @@ func policiesFor(role, file string, all []rolePolicy) ([]snapshot.Policy, error)
 			Document: documentText(p.PolicyDocument),
 		})
 		if p.RoleArn != own[0] {
-			return nil, fmt.Errorf("several of its roles are named %q; give one of their ARNs: %s", role, listed(own))
+			return nil, fmt.Errorf("several of its roles are named %q; give one of their ARNs: %s", role, joinNames(own))
 		}
 	}
 	if len(policies) == 0 {
-		return nil, fmt.Errorf("it holds no policy for %q, only for %s", role, listed(others))
+		return nil, fmt.Errorf("it holds no policy for %q, only for %s", role, joinNames(others))
 	}
 	return policies, nil
 }

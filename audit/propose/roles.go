@@ -11,7 +11,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 // maxListed keeps an error readable when an organization has hundreds of roles.
@@ -29,7 +32,7 @@ func FindRole(s *snapshot.Snapshot, nameOrARN string) (*snapshot.Account, string
 			if role.State == snapshot.Absent {
 				continue
 			}
-			known = append(known, baseName(arn))
+			known = append(known, iam.NameOf(arn))
 			if namesRole(nameOrARN, arn) {
 				owner, matches = account, append(matches, arn)
 			}
@@ -39,11 +42,11 @@ func FindRole(s *snapshot.Snapshot, nameOrARN string) (*snapshot.Account, string
 	case len(matches) == 1:
 		return owner, matches[0], nil
 	case len(matches) > 1:
-		return nil, "", fmt.Errorf("several roles are named %q; give one of their ARNs: %s", nameOrARN, listed(matches))
+		return nil, "", fmt.Errorf("several roles are named %q; give one of their ARNs: %s", nameOrARN, joinNames(matches))
 	case len(known) == 0:
 		return nil, "", fmt.Errorf("no audited role is named %q: the scan found no roles", nameOrARN)
 	default:
-		return nil, "", fmt.Errorf("no audited role is named %q; the scan found %s", nameOrARN, listed(known))
+		return nil, "", fmt.Errorf("no audited role is named %q; the scan found %s", nameOrARN, joinNames(known))
 	}
 }
 
@@ -89,19 +92,14 @@ func withAccount(s *snapshot.Snapshot, account *snapshot.Account) *snapshot.Snap
 // namesRole reports whether nameOrARN means the role with the given ARN. Within
 // an account, role names are unique whatever their case or path.
 func namesRole(nameOrARN, arn string) bool {
-	if strings.HasPrefix(nameOrARN, "arn:") && locate(nameOrARN).account != locate(arn).account {
+	if strings.HasPrefix(nameOrARN, "arn:") && tfplan.Locate(nameOrARN).Account != tfplan.Locate(arn).Account {
 		return false
 	}
-	return strings.EqualFold(baseName(nameOrARN), baseName(arn))
+	return strings.EqualFold(iam.NameOf(nameOrARN), iam.NameOf(arn))
 }
 
-// baseName returns the name at the end of an IAM ARN or a queue's URL.
-func baseName(arn string) string {
-	return arn[strings.LastIndexByte(arn, '/')+1:]
-}
-
-func listed(names []string) string {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
+func joinNames(names []string) string {
+	names = lists.Set(names)
 	if len(names) > maxListed {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
 	}

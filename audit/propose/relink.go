@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 // rolesOf returns the ARNs of a cluster's roles, and of those that its pods chain through.
@@ -18,65 +20,64 @@ func rolesOf(cluster *snapshot.Cluster) []string {
 	return without(roles, is(""))
 }
 
-// settleRoles points each cluster at the roles that take the place of its own.
-func (a *applier) settleRoles() {
+// relinkRoles points each cluster at the roles that take the place of its own.
+func (a *applier) relinkRoles() {
 	for i, cluster := range a.account.Clusters {
 		a.findIRSARoles(cluster)
-		a.succeed(&cluster.Controller.Value.Role, "the service account")
-		a.succeed(&cluster.CNIRole.Value, "the service account")
-		a.settleNodeRoles(cluster)
+		a.followRename(&cluster.Controller.Value.Role, "the service account")
+		a.followRename(&cluster.CNIRole.Value, "the service account")
+		a.relinkNodeRoles(cluster)
 		a.checkProfiles(cluster)
 		a.checkServiceAccounts(a.live.Clusters[i], cluster)
 
 		for _, arn := range rolesOf(cluster) {
 			if _, read := a.account.Roles[arn]; !read && !slices.Contains(rolesOf(a.live.Clusters[i]), arn) {
-				a.remark("The plan gives cluster %s the existing role %s, which was not read.", cluster.Name, arn)
+				a.warn("The plan gives cluster %s the existing role %s, which was not read.", cluster.Name, arn)
 			}
 		}
 	}
 	for arn, profile := range a.account.Profiles {
-		if successor := a.successors[profile.Value.Role]; successor != "" {
+		if successor := a.renamed[profile.Value.Role]; successor != "" {
 			profile.Value.Role = successor
 			a.account.Profiles[arn] = profile
 		}
 	}
 }
 
-func (a *applier) settleNodeRoles(cluster *snapshot.Cluster) {
+func (a *applier) relinkNodeRoles(cluster *snapshot.Cluster) {
 	roles := &cluster.NodeRoles
 	roles.Value = slices.Clone(roles.Value)
 	for i := range roles.Value {
-		a.succeed(&roles.Value[i], "the EC2NodeClass")
+		a.followRename(&roles.Value[i], "the EC2NodeClass")
 	}
 	for _, arn := range slices.Clone(roles.Value) {
 		r, isNew := a.created[arn]
 		if !isNew {
 			continue
 		}
-		if _, settled := cluster.EKS.Value.AccessEntries[arn]; !settled && cluster.EKS.Found() {
+		if _, hasEntry := cluster.EKS.Value.AccessEntries[arn]; !hasEntry && cluster.EKS.Found() {
 			set(&cluster.EKS.Value.AccessEntries, arn, snapshot.Missing[string]())
 		}
-		if !r.named() {
+		if !r.HasKnownName() {
 			// Whether it may be passed depends on its name.
 			roles.Value, roles.State = without(roles.Value, is(arn)), snapshot.Unread
-			a.doubts = nil
-			a.noteUnknown(r, "name")
-			a.blame("")
+			a.pendingWarnings = nil
+			a.warnUnknown(r, "name")
+			a.attachWarningsTo("")
 		}
 	}
-	if len(a.successors) > 0 {
-		slices.Sort(roles.Value)
-		roles.Value = slices.Compact(roles.Value)
+	if len(a.renamed) > 0 {
+		roles.Value = lists.Set(roles.Value)
 	}
 }
 
-// checkProfiles doubts the node roles if the plan takes a running node's away.
+// checkProfiles marks the node roles unread if the plan takes a running node's away.
 func (a *applier) checkProfiles(cluster *snapshot.Cluster) {
 	for _, node := range cluster.Nodes.Value {
 		profile := a.account.Profiles[node.Profile]
 		if a.live.Profiles[node.Profile].Value.Role != "" && profile.Value.Role == "" && profile.State != snapshot.Unread {
 			cluster.NodeRoles.State = snapshot.Unread
-			a.remark("The plan destroys or empties %s. Running nodes of %s use it, and would lose their credentials.", node.Profile, cluster.Name)
+			a.warn("The plan destroys or empties %s. Running nodes of %s use it, and would lose their credentials.", node.Profile, cluster.Name)
 			return
 		}
 	}
@@ -88,8 +89,8 @@ func (a *applier) checkServiceAccounts(live, planned *snapshot.Cluster) {
 	admitted := serviceAccountsOf(a.account, planned)
 	lost := without(serviceAccountsOf(a.live, live), func(name string) bool { return slices.Contains(admitted, name) })
 	if len(lost) > 0 && len(admitted) > 0 {
-		a.remark("The plan gives the controller's role of %s to service account %s, and no longer to %s. Whether Karpenter follows was not checked.",
-			planned.Name, listed(admitted), listed(lost))
+		a.warn("The plan gives the controller's role of %s to service account %s, and no longer to %s. Whether Karpenter follows was not checked.",
+			planned.Name, joinNames(admitted), joinNames(lost))
 	}
 }
 
@@ -111,11 +112,11 @@ func serviceAccountsOf(account *snapshot.Account, cluster *snapshot.Cluster) []s
 	return names
 }
 
-// succeed replaces the ARN of a role or queue that the plan renames. What names
-// it inside Kubernetes is out of sight, so the note says what was assumed.
-func (a *applier) succeed(arn *string, namedIn string) {
-	if successor := a.successors[*arn]; successor != "" {
-		a.remark("The plan replaces %s with %s. Whether %s follows was not checked.", *arn, successor, namedIn)
+// followRename replaces the ARN of a role or queue that the plan renames. What names
+// it inside Kubernetes is out of sight, so the warning says what was assumed.
+func (a *applier) followRename(arn *string, namedIn string) {
+	if successor := a.renamed[*arn]; successor != "" {
+		a.warn("The plan replaces %s with %s. Whether %s follows was not checked.", *arn, successor, namedIn)
 		*arn = successor
 	}
 }
@@ -124,15 +125,15 @@ func (a *applier) succeed(arn *string, namedIn string) {
 // collection would after apply. The controller's has to be gone first.
 func (a *applier) findIRSARoles(cluster *snapshot.Cluster) {
 	vacant := func(role string) bool {
-		return a.account.Roles[role].State == snapshot.Absent && a.successors[role] == ""
+		return a.account.Roles[role].State == snapshot.Absent && a.renamed[role] == ""
 	}
 	if old := cluster.Controller.Value.Role; vacant(old) {
-		a.successors[old] = a.newRoleTrusting(cluster, "karpenter")
+		a.renamed[old] = a.newRoleTrusting(cluster, "karpenter")
 	}
 	if cluster.CNIRole.State == snapshot.Absent || vacant(cluster.CNIRole.Value) {
 		if role := a.newRoleTrusting(cluster, "kube-system:aws-node"); role != "" {
 			cluster.CNIRole, cluster.CNIRoleByTrust = snapshot.Have(role), true
-			a.remark("The plan creates %s for aws-node. Whether the service account names it was not checked.", role)
+			a.warn("The plan creates %s for aws-node. Whether the service account names it was not checked.", role)
 		}
 	}
 }
@@ -150,11 +151,11 @@ func (a *applier) newRoleTrusting(cluster *snapshot.Cluster, suffix string) stri
 	return candidates[0]
 }
 
-// settleQueues gives each cluster its interruption queue as the plan leaves it.
-func (a *applier) settleQueues() {
+// relinkQueues gives each cluster its interruption queue as the plan leaves it.
+func (a *applier) relinkQueues() {
 	for i, cluster := range a.account.Clusters {
 		arn := cluster.Queue.Value.ARN
-		a.succeed(&arn, "Karpenter's interruption queue setting")
+		a.followRename(&arn, "Karpenter's interruption queue setting")
 		if arn == "" || a.queues[arn].Attributes.State == snapshot.Absent {
 			grants, whole := identityText(a.account, cluster)
 			granted, _ := identityText(a.live, a.live.Clusters[i])
@@ -174,8 +175,8 @@ func (a *applier) settleQueues() {
 }
 
 func (a *applier) newQueueIn(grants, region string) string {
-	for _, arn := range slices.Sorted(maps.Keys(a.queues)) {
-		if a.created[arn] != nil && locate(arn).region == region && namesQueue(grants, arn) {
+	for _, arn := range lists.Keys(a.queues) {
+		if a.created[arn] != nil && tfplan.Locate(arn).Region == region && namesQueue(grants, arn) {
 			return arn
 		}
 	}

@@ -1,4 +1,4 @@
-package propose
+package tfplan
 
 import (
 	"github.com/go-json-experiment/json"
@@ -36,7 +36,7 @@ type resourceConfig struct {
 }
 
 // resourceConfigs holds a module's resource blocks by address. Only the types
-// in kinds have their expressions.
+// in keptAttributes have their expressions.
 type resourceConfigs map[string]resourceConfig
 
 func (c *resourceConfigs) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
@@ -53,7 +53,7 @@ func (c *resourceConfigs) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	*c = make(resourceConfigs, len(blocks))
 	for _, block := range blocks {
 		config := resourceConfig{Provider: block.Provider, ForEach: block.ForEach}
-		if block.Expressions != nil && (kinds[block.Type] != nil || kinds["data."+block.Type] != nil) {
+		if block.Expressions != nil && (keptAttributes[block.Type] != nil || keptAttributes["data."+block.Type] != nil) {
 			if err := json.Unmarshal(block.Expressions, &config.Expressions); err != nil {
 				return err
 			}
@@ -99,9 +99,9 @@ func (e expression) across(argument string) expression {
 
 // module returns the configuration of a module instance.
 func (c *configuration) module(address string) moduleConfig {
-	module, steps := c.Root, splitSteps(address)
+	module, steps := c.Root, SplitSteps(address)
 	for i := 1; i < len(steps); i += 2 {
-		module = module.Calls[steps[i].name].Module
+		module = module.Calls[steps[i].Name].Module
 	}
 	return module
 }
