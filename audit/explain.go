@@ -95,7 +95,7 @@ func (sub *subject) place() string {
 
 func (a *audit) explainNode(ctx context.Context, sub *subject, node *snapshot.Instance) *report.Explanation {
 	a.judge(ctx, a.proposed, []*subject{sub}, withFixes)
-	e := &report.Explanation{Verdict: string(iam.Unknown)}
+	e := &report.Explanation{Verdict: iam.Unknown}
 	if role := sub.cluster.Controller.Value.Role; role != "" {
 		e = a.trace(ctx, sub, role, sub.judge().Termination(sub.cluster, node))
 	} else {
@@ -110,7 +110,7 @@ func (a *audit) explainNode(ctx context.Context, sub *subject, node *snapshot.In
 		}
 	}
 	e.Notes = append(e.Notes, a.inspect(ctx, sub, node.ID)...)
-	if e.Verdict == string(iam.Allowed) {
+	if e.Verdict == iam.Allowed {
 		e.Notes = append(e.Notes, "IAM is not what holds this node. Look in Kubernetes: the node pool's disruption budgets, "+
 			"a PodDisruptionBudget, a karpenter.sh/do-not-disrupt annotation on the node or a pod, "+
 			"and finalizers on the Node or its NodeClaim.")
@@ -150,7 +150,7 @@ func explanation(caller string, request iam.Request, trace rego.Trace) *report.E
 		Role:     caller,
 		Action:   request.Action,
 		Resource: cmp.Or(request.Resource, "any"),
-		Verdict:  string(trace.Decision.Verdict),
+		Verdict:  trace.Decision.Verdict,
 	}
 	for _, key := range slices.Sorted(maps.Keys(trace.Context)) {
 		// EC2 spells each resource tag twice.
@@ -159,11 +159,11 @@ func explanation(caller string, request iam.Request, trace rego.Trace) *report.E
 		}
 	}
 	for _, layer := range trace.Layers {
-		explained := report.ExplainedLayer{Kind: string(layer.Kind), Target: layer.Target, Verdict: string(layer.Verdict), Unread: layer.Unread}
+		explained := report.ExplainedLayer{Kind: layer.Kind, Target: layer.Target, Verdict: layer.Verdict, Unread: layer.Unread}
 		for _, s := range layer.Statements {
-			statement := report.ExplainedStatement{Policy: s.Policy, Statement: s.Statement, Sid: s.Sid, Effect: s.Effect, Outcome: string(s.Outcome)}
+			statement := report.ExplainedStatement{Policy: s.Policy, Statement: s.Statement, Sid: s.Sid, Effect: s.Effect, Outcome: s.Outcome}
 			for _, t := range s.Tests {
-				statement.Tests = append(statement.Tests, report.Test{Operator: t.Operator, Key: t.Key, Wanted: t.Wanted, Found: t.Found, Outcome: string(t.Outcome)})
+				statement.Tests = append(statement.Tests, report.Test{Operator: t.Operator, Key: t.Key, Wanted: t.Wanted, Found: t.Found, Outcome: t.Outcome})
 			}
 			explained.Statements = append(explained.Statements, statement)
 		}

@@ -48,7 +48,7 @@ func (a *audit) report(s *snapshot.Snapshot, subjects []*subject) *report.Report
 func gapsOf(s *snapshot.Snapshot) []report.Gap {
 	gaps := make([]report.Gap, len(s.Gaps))
 	for i, gap := range s.Gaps {
-		gaps[i] = report.Gap(gap)
+		gaps[i] = report.Gap{Account: gap.Account, Region: gap.Region, Operation: gap.Operation, Error: gap.Error, Denied: gap.Denied}
 	}
 	return gaps
 }

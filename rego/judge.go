@@ -130,7 +130,7 @@ func (j *Judge) describe(c *snapshot.Cluster, in input.Input) *Outcome {
 		Controller:        c.Controller.Value.Role,
 		ControllerFoundBy: string(c.Controller.Value.FoundBy),
 		NodeRoles:         c.NodeRoles.Value,
-		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: string(in.Karpenter.Source)},
+		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: in.Karpenter.Source},
 		Checks:            map[string]report.Status{},
 	}}
 	if k := in.Karpenter; k.Version != k.JudgedAs {

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 )
 
 // CompareBaseline marks each finding against an earlier report. A finding of
@@ -129,10 +132,17 @@ func (c coverage) clears(f *Finding) bool {
 		if f.Cluster == "" {
 			return ran && !c.report.hasGap(f.place())
 		}
-		return !slices.ContainsFunc(c.report.Gaps, func(g Gap) bool { return g.touches(f.place()) && g.couldHideCluster() })
+		return !c.report.gapMayAffect(f.place(), gap.Clusters)
+	}
+	// The wrong role may have been audited. A finding that names no role can rest
+	// on the controller's policy too, as one about its queue does.
+	aboutNodeRole := f.Role != cluster.Controller && slices.Contains(cluster.NodeRoles, f.Role)
+	if !aboutNodeRole && c.report.gapMayAffect(f.place(), gap.Controller) {
+		return false
 	}
 	// With a read missing, another role may have been taken for the one at fault.
-	if f.Role != "" && f.Role != cluster.Controller && !slices.Contains(cluster.NodeRoles, f.Role) && c.report.hasGap(f.place()) {
+	roleIsGone := f.Role != "" && f.Role != cluster.Controller && !aboutNodeRole
+	if roleIsGone && c.report.hasGap(f.place()) {
 		return false
 	}
 	status := cluster.Checks[f.Rule]
@@ -141,7 +151,7 @@ func (c coverage) clears(f *Finding) bool {
 
 // skippedItsSCP reports whether an SCP decided f, and the scan left SCPs out.
 func (c coverage) skippedItsSCP(f *Finding) bool {
-	return c.report.Scope.SkipsSCPs && slices.ContainsFunc(f.Evidence.Statements, func(s Citation) bool { return s.Layer == "scp" })
+	return c.report.Scope.SkipsSCPs && slices.ContainsFunc(f.Evidence.Statements, func(s Citation) bool { return s.Layer == iam.SCP })
 }
 
 func (s Scope) covers(p place) bool {
@@ -150,27 +160,26 @@ func (s Scope) covers(p place) bool {
 	})
 }
 
-func (r *Report) hasGap(p place) bool {
-	return slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.touches(p) })
+// HasGap reports whether a gap bears on a cluster. An empty region or cluster
+// stands for any.
+func (r *Report) HasGap(account, region, cluster string) bool {
+	return slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.Covers(account, region, cluster) })
 }
 
-func (g Gap) touches(p place) bool {
-	return (g.Account == "" || g.Account == p.account) && (g.Region == "" || p.region == "" || g.Region == p.region)
+func (r *Report) hasGap(p place) bool { return r.HasGap(p.account, p.region, p.cluster) }
+
+func (r *Report) gapMayAffect(p place, part gap.Part) bool {
+	return slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.Covers(p.account, p.region, p.cluster) && g.MayAffect(part) })
 }
 
-// couldHideCluster is false only for the reads known to play no part in finding
-// clusters, so that an account without access to SCPs can still close findings.
-func (g Gap) couldHideCluster() bool {
-	return !slices.ContainsFunc([]string{"organizations:", "iam:Simulate", "sqs:", "events:", "cloudtrail:"},
-		func(prefix string) bool { return strings.HasPrefix(g.Operation, prefix) })
+func (v Version) lowerBound() bool {
+	return v.Source == karpenter.FromTags || v.Source == karpenter.Assumed
 }
-
-func (v Version) lowerBound() bool { return v.Source == "tags" || v.Source == "assumed" }
 
 // mayUnderstate reports whether v is below an earlier version without being
 // proof of a rollback.
 func (v Version) mayUnderstate(earlier Version) bool {
-	inferred := v.lowerBound() || v.Source != "flag" && earlier.Source == "flag"
+	inferred := v.lowerBound() || (v.Source != karpenter.FromFlag && earlier.Source == karpenter.FromFlag)
 	return inferred && slices.Compare(v.release(), earlier.release()) < 0
 }
 

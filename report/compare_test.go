@@ -9,6 +9,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 )
 
 // states are what a scan may find of the finding that stranded returns.
@@ -30,18 +33,24 @@ var states = map[string]func() *Report{
 	"waived": func() *Report {
 		return altered(func(f *Finding) { f.Status, f.Waiver = Waived, Exemption{"Known", "2027-01-02", Fail} })
 	},
-	"gone":          gone,
-	"gone+gap":      func() *Report { return withGap(gone(), "", "iam:ListRoles") },
-	"gone+far-gap":  func() *Report { return withGap(gone(), "eu-west-1", "eks:ListClusters") },
-	"gone+scp-gap":  func() *Report { return withGap(gone(), "", "organizations:ListParents") },
-	"other-region":  func() *Report { r := gone(); r.Scope.Accounts[0].Regions = []string{"eu-west-1"}; return r },
-	"other-account": func() *Report { r := gone(); r.Scope.Accounts[0].ID = "444455556666"; return r },
-	"other-cluster": func() *Report { r := gone(); r.Scope.Clusters = []string{"dev"}; return r },
-	"no-result":     func() *Report { r := scan(); delete(r.Clusters[0].Checks, "cannot-terminate"); return r },
-	"tags-1.0":      func() *Report { return judgedAt("1.0", "tags") },
-	"tags-1.14":     func() *Report { return judgedAt("1.14", "tags") },
-	"flag-1.0":      func() *Report { return judgedAt("1.0", "flag") },
-	"trail-1.0":     func() *Report { return judgedAt("1.0.3", "cloudtrail") },
+	"gone":               gone,
+	"gone+gap":           func() *Report { return withGap(gone(), "", "iam:ListRoles") },
+	"gone+far-gap":       func() *Report { return withGap(gone(), "eu-west-1", "eks:ListClusters") },
+	"gone+scp-gap":       func() *Report { return withGap(gone(), "", "organizations:ListParents", gap.SCPs) },
+	"gone+clusters-gap":  func() *Report { return withGap(gone(), testRegion, "eks:ListClusters", gap.Clusters) },
+	"gone+neighbour-gap": func() *Report { return withClusterGap(gone(), "dev") },
+	"controller-gap":     func() *Report { return withClusterGap(scan(), "prod", gap.Controller) },
+	"queue-gap":          func() *Report { return withClusterGap(scan(), "prod", gap.Queue) },
+	"untyped-gap":        func() *Report { return withClusterGap(scan(), "prod") },
+	"neighbour-gap":      func() *Report { return withClusterGap(scan(), "dev", gap.Controller) },
+	"other-region":       func() *Report { r := gone(); r.Scope.Accounts[0].Regions = []string{"eu-west-1"}; return r },
+	"other-account":      func() *Report { r := gone(); r.Scope.Accounts[0].ID = "444455556666"; return r },
+	"other-cluster":      func() *Report { r := gone(); r.Scope.Clusters = []string{"dev"}; return r },
+	"no-result":          func() *Report { r := scan(); delete(r.Clusters[0].Checks, "cannot-terminate"); return r },
+	"tags-1.0":           func() *Report { return judgedAt("1.0", "tags") },
+	"tags-1.14":          func() *Report { return judgedAt("1.14", "tags") },
+	"flag-1.0":           func() *Report { return judgedAt("1.0", "flag") },
+	"trail-1.0":          func() *Report { return judgedAt("1.0.3", "cloudtrail") },
 	"broken-by-scp": func() *Report {
 		return altered(func(f *Finding) { f.Evidence.Statements = []Citation{{Kind: "deny", Layer: "scp"}} })
 	},
@@ -67,8 +76,13 @@ func altered(change func(*Finding)) *Report {
 	return scan(f)
 }
 
-func withGap(r *Report, region, operation string) *Report {
-	r.Gaps = append(r.Gaps, Gap{Account: testAccount, Region: region, Operation: operation})
+func withGap(r *Report, region, operation string, affects ...gap.Part) *Report {
+	r.Gaps = append(r.Gaps, Gap{Account: testAccount, Region: region, Operation: operation, Affects: affects})
+	return r
+}
+
+func withClusterGap(r *Report, cluster string, affects ...gap.Part) *Report {
+	r.Gaps = append(r.Gaps, Gap{Kind: gap.Read, Account: testAccount, Region: testRegion, Cluster: cluster, Operation: "eks:DescribeCluster", Affects: affects})
 	return r
 }
 
@@ -78,7 +92,7 @@ func gone() *Report {
 	return r
 }
 
-func judgedAt(version, source string) *Report {
+func judgedAt(version string, source karpenter.Source) *Report {
 	r := scan()
 	r.Clusters[0].Version = Version{version, source}
 	return r
@@ -133,6 +147,12 @@ func TestBaselineOverRepeatedRuns(t *testing.T) {
 		"waived doubted doubted broken":   "new:3 unchanged:0 new:1",
 		"broken gone":                     "resolved:0",
 		"broken gone+gap gone":            "carried:3 resolved:0",
+		"broken gone+clusters-gap":        "carried:3",
+		"broken gone+neighbour-gap":       "resolved:3",
+		"broken controller-gap repaired":  "carried:3 resolved:0",
+		"broken queue-gap":                "resolved:3",
+		"broken untyped-gap":              "carried:3",
+		"broken neighbour-gap":            "resolved:3",
 		"broken gone+far-gap":             "resolved:3",
 		"broken gone+scp-gap":             "resolved:3",
 		"broken other-region broken":      "carried:0 unchanged:0",
@@ -193,8 +213,20 @@ func TestAFindingOfNoClusterResolvesOnlyIfItsRuleRanWithoutGaps(t *testing.T) {
 	}
 }
 
+func TestAGapInTheControllerLetsOnlyNodeRoleFindingsResolve(t *testing.T) {
+	const nodeRole = "arn:aws:iam::111122223333:role/node"
+	for role, want := range map[string]Change{testRole: Carried, "": Carried, nodeRole: Resolved} {
+		r := withClusterGap(scan(), "prod", gap.Controller)
+		r.Clusters[0].NodeRoles = []string{nodeRole}
+		r.CompareBaseline(altered(func(f *Finding) { f.Role = role }))
+		if got := tracked(r).Change; got != want {
+			t.Errorf("role %q: got %s, want %s", role, got, want)
+		}
+	}
+}
+
 func TestUnreadRunsNeverCloseOrRenewAFinding(t *testing.T) {
-	unsure := []string{"broken", "grown", "unreadable", "doubted", "other+unknown", "gone+gap", "other-region", "other-account", "no-result", "tags-1.0"}
+	unsure := []string{"broken", "grown", "unreadable", "doubted", "other+unknown", "gone+gap", "controller-gap", "other-region", "other-account", "no-result", "tags-1.0"}
 	rapid.Check(t, func(t *rapid.T) {
 		days := slices.Concat([]string{"broken"}, rapid.SliceOfN(rapid.SampledFrom(unsure), 1, 8).Draw(t, "days"), []string{"repaired"})
 		reports := history(t, days)

@@ -85,6 +85,16 @@ func TestDashboardsCloseOnlyWhatIsResolved(t *testing.T) {
 	}
 }
 
+func TestOCSFSaysWhetherTheFindingsOwnClusterHasAGap(t *testing.T) {
+	for cluster, want := range map[string]bool{"prod": false, "dev": true} {
+		r := withClusterGap(scan(stranded(1)), cluster)
+		r.Finish()
+		if got := r.ocsf()[0].Unmapped; got.ClusterComplete != want || got.ScanComplete {
+			t.Errorf("with a gap in %s: got %+v", cluster, got)
+		}
+	}
+}
+
 func TestOCSFHasTheRequiredFieldsAndEveryResource(t *testing.T) {
 	var events []map[string]any
 	must(t, json.Unmarshal([]byte(render(t, scan(stranded(5000)), OCSF, WriteOptions{})), &events))

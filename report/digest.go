@@ -77,7 +77,7 @@ func (f *Finding) doubt() string {
 	}
 	var doubts []string
 	for _, c := range f.Evidence.Statements {
-		doubts = append(doubts, c.Kind+" "+c.path(f.Role))
+		doubts = append(doubts, string(c.Kind)+" "+c.path(f.Role))
 	}
 	return fmt.Sprintf("%q %q", f.place(), set(doubts))
 }

@@ -6,21 +6,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
 )
 
 // This file words evidence, once for every format.
 
-var layerNames = map[string]string{
-	"identity": "identity policy",
-	"boundary": "permissions boundary",
-	"session":  "session policy",
-	"scp":      "SCP",
-	"trust":    "trust policy",
-	"resource": "resource policy",
+var layerNames = map[iam.LayerKind]string{
+	iam.Identity: "identity policy",
+	iam.Boundary: "permissions boundary",
+	iam.Session:  "session policy",
+	iam.SCP:      "SCP",
+	iam.Trust:    "trust policy",
+	iam.Resource: "resource policy",
 }
 
-func layerName(layer, target string) string {
-	return join(" on ", cmp.Or(layerNames[layer], layer), target)
+func layerName(layer iam.LayerKind, target string) string {
+	return join(" on ", cmp.Or(layerNames[layer], string(layer)), target)
 }
 
 // shortName is the last part of a role's or a policy's ARN.
@@ -45,12 +47,12 @@ func statementName(number int, sid string) string {
 func (c Citation) path(role string) string {
 	owner, layer, policy := shortName(role), layerName(c.Layer, c.Target), shortName(c.Policy)
 	switch c.Layer {
-	case "identity":
+	case iam.Identity:
 		layer = ""
-	case "scp", "resource":
+	case iam.SCP, iam.Resource:
 		owner = ""
 	}
-	if policy == layer || policy == c.Layer || c.Layer == "trust" && policy == owner {
+	if policy == layer || policy == string(c.Layer) || (c.Layer == iam.Trust && policy == owner) {
 		policy = ""
 	}
 	return cmp.Or(join(" › ", owner, layer, policy, statementName(c.Statement, c.Sid)), layerName(c.Layer, ""))
@@ -69,21 +71,21 @@ func (c Citation) predicate(actions []string) string {
 		return without
 	}
 	switch c.Kind {
-	case "grant":
+	case iam.Grant:
 		return "allows " + object + tested(" when", " with no condition")
-	case "deny":
+	case iam.ExplicitDeny:
 		return "denies " + object + tested(" when", " with no condition")
-	case "no-allow":
+	case iam.NoAllow:
 		if c.Statement == 0 {
 			return "has no statement that allows " + object
 		}
 		return tested("applies only if", "comes closest, but does not allow "+object)
-	case "unknown-key":
+	case iam.UnknownKey:
 		return tested("depends on what a scan cannot see", "may or may not apply")
-	case "unread":
+	case iam.Unread:
 		return "could not be read"
 	}
-	return c.Kind
+	return string(c.Kind)
 }
 
 // sample says whose values the tests show.
@@ -119,7 +121,7 @@ func (t Test) found() string {
 	switch {
 	case len(t.Found) > 0:
 		return values(t.Found, ", ")
-	case t.Outcome == "undecided":
+	case t.Outcome == iam.Undecided:
 		return "(not known)"
 	}
 	return "(absent)"

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"io"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
 )
 
 // Explanation is one request as IAM sees it, and how each policy answers.
@@ -19,8 +21,8 @@ type Explanation struct {
 	Context []ContextKey     `json:"context"`
 	Layers  []ExplainedLayer `json:"layers"`
 	// Verdict is allowed, denied or unknown.
-	Verdict string   `json:"verdict"`
-	Notes   []string `json:"notes"`
+	Verdict iam.Verdict `json:"verdict"`
+	Notes   []string    `json:"notes"`
 }
 
 // ContextKey is a condition key that a request carries.
@@ -32,10 +34,10 @@ type ContextKey struct {
 // ExplainedLayer is a set of policies of which one must allow the request.
 type ExplainedLayer struct {
 	// Kind is identity, boundary, session, scp, trust or resource.
-	Kind string `json:"kind"`
+	Kind iam.LayerKind `json:"kind"`
 	// Target is the root, unit or account that a level of SCPs is attached to.
-	Target  string `json:"target"`
-	Verdict string `json:"verdict"`
+	Target  string      `json:"target"`
+	Verdict iam.Verdict `json:"verdict"`
 	// Unread names the policies that could not be read.
 	Unread []string `json:"unread"`
 	// Statements are those that cover the action.
@@ -51,8 +53,8 @@ type ExplainedStatement struct {
 	// Effect is Allow or Deny.
 	Effect string `json:"effect"`
 	// Outcome is holds, fails or undecided.
-	Outcome string `json:"outcome"`
-	Tests   []Test `json:"tests"`
+	Outcome iam.Outcome `json:"outcome"`
+	Tests   []Test      `json:"tests"`
 }
 
 // WriteJSON writes the explanation as data.
@@ -88,13 +90,13 @@ func (s *screen) decision(e Explanation) {
 	}
 
 	s.blank()
-	conclusion := map[string]string{"allowed": "may call", "denied": "may not call"}[e.Verdict]
-	s.item(0, span{styles[e.Verdict].bold(), strings.ToUpper(e.Verdict) + "  "},
+	conclusion := map[iam.Verdict]string{iam.Allowed: "may call", iam.Denied: "may not call"}[e.Verdict]
+	s.item(0, span{styles[string(e.Verdict)].bold(), strings.ToUpper(string(e.Verdict)) + "  "},
 		span{plain, join(" ", shortName(e.Role), cmp.Or(conclusion, "may or may not be able to call"), e.Action) + "."})
 }
 
 func (s *screen) layer(layer ExplainedLayer, action string) {
-	s.heading(join(": ", capitalize(layerName(layer.Kind, layer.Target)), layer.Verdict))
+	s.heading(join(": ", capitalize(layerName(layer.Kind, layer.Target)), string(layer.Verdict)))
 	for _, policy := range layer.Unread {
 		s.flow(2, 2, span{cyan, shortName(policy)}, span{styles["unknown"], "could not be read"})
 	}
@@ -113,13 +115,13 @@ func (s *screen) layer(layer ExplainedLayer, action string) {
 func (st ExplainedStatement) predicate() span {
 	deny := st.Effect == "Deny"
 	switch {
-	case st.Outcome == "holds" && deny:
+	case st.Outcome == iam.Holds && deny:
 		return span{red, "denies it"}
-	case st.Outcome == "holds":
+	case st.Outcome == iam.Holds:
 		return span{green, "allows it"}
-	case st.Outcome == "fails" && deny:
+	case st.Outcome == iam.Fails && deny:
 		return span{plain, "is a Deny that does not apply"}
-	case st.Outcome == "fails":
+	case st.Outcome == iam.Fails:
 		return span{plain, "is an Allow that does not apply"}
 	}
 	return span{styles["undecided"], "might " + strings.ToLower(st.Effect) + " it"}

@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"time"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
 )
 
 // Severity is how much a finding matters.
@@ -136,9 +138,9 @@ type Evidence struct {
 // Citation points at a statement, or at a layer that lacks one.
 type Citation struct {
 	// Kind is grant, deny, no-allow, unknown-key or unread.
-	Kind string `json:"kind"`
+	Kind iam.ReasonKind `json:"kind"`
 	// Layer is identity, boundary, session, scp, trust or resource.
-	Layer string `json:"layer"`
+	Layer iam.LayerKind `json:"layer"`
 	// Target is the root, unit or account that an SCP is attached to.
 	Target string `json:"target"`
 	Policy string `json:"policy"`
@@ -162,7 +164,7 @@ type Test struct {
 	// Found is empty if the key is absent or, when undecided, not known.
 	Found []string `json:"found"`
 	// Outcome is holds, fails or undecided.
-	Outcome string `json:"outcome"`
+	Outcome iam.Outcome `json:"outcome"`
 }
 
 // Refusal is a call that AWS denied to the controller.

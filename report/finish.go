@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
 )
 
 // Finish puts everything in a fixed order, drops duplicates and computes the
@@ -86,10 +88,7 @@ func (r *Report) sort() {
 	}
 	sortFindings(r.Findings)
 	sortFindings(r.Resolved)
-	r.Gaps = setFunc(r.Gaps, func(a, b Gap) int {
-		return cmp.Or(cmp.Compare(a.Account, b.Account), cmp.Compare(a.Region, b.Region),
-			cmp.Compare(a.Operation, b.Operation), cmp.Compare(a.Error, b.Error))
-	})
+	r.Gaps = gap.Merge(r.Gaps)
 	r.NotChecked = setFunc(r.NotChecked, func(a, b Note) int {
 		return cmp.Or(a.place().compare(b.place()), cmp.Compare(a.Message, b.Message))
 	})

@@ -59,6 +59,18 @@ func TestALockedAccountIsNoReasonToAssumeEveryRole(t *testing.T) {
 	}
 }
 
+func TestOneClustersGapLeavesItsNeighbourComplete(t *testing.T) {
+	r := withClusterGap(scan(), "dev")
+	addCluster(r, "dev", 1, "irsa", Version{"1.7", "tags"})
+	r.Finish()
+	out := render(t, r, Markdown, WriteOptions{})
+	for _, want := range []string{"`KarpenterController-dev` | incomplete |", "`KarpenterController-prod` | ok |", "dev (us-east-1)"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("%q is missing from:\n%s", want, out)
+		}
+	}
+}
+
 func TestParseNames(t *testing.T) {
 	if f, err := ParseFormat("HTML"); f != HTML || err != nil {
 		t.Errorf("ParseFormat(HTML) = %q, %v", f, err)

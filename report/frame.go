@@ -47,7 +47,7 @@ func (r *Report) gapRemarks() []remark {
 		default:
 			text = "more errors, listed in the JSON report"
 		}
-		return join(": ", g.Operation, text), r.locate(place{account: g.Account, region: g.Region})
+		return join(": ", g.Operation, text), r.locate(place{g.Account, g.Region, g.Cluster})
 	})
 	if slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.Denied && g.Operation == assumeRole }) {
 		merged = append(merged, remark{Text: "To enter an account, its reader role must exist and trust the scanner, " +
@@ -56,12 +56,12 @@ func (r *Report) gapRemarks() []remark {
 	return merged
 }
 
-// locate names an account or region, leaving out what the whole scan shares.
+// locate names an account, region or cluster, leaving out what the whole scan shares.
 func (r *Report) locate(p place) place {
 	if len(r.Scope.Accounts) == 1 && r.Scope.Accounts[0].ID == p.account {
 		p.account = ""
 	}
-	return place{region: join("/", p.account, p.region)}
+	return place{region: join("/", p.account, p.region), cluster: p.cluster}
 }
 
 func (r *Report) noteRemarks() []remark {

@@ -153,7 +153,7 @@ func (r *Report) pageFinding(e entry) pageFinding {
 	for _, c := range e.Evidence.Statements {
 		citation := pageCitation{Path: c.path(e.Role), Predicate: c.predicate(e.Evidence.Actions), Sample: c.sample()}
 		for _, t := range c.Tests {
-			citation.Tests = append(citation.Tests, pageTest{t.Operator, t.Key, t.wants(), t.found(), t.Outcome})
+			citation.Tests = append(citation.Tests, pageTest{t.Operator, t.Key, t.wants(), t.found(), string(t.Outcome)})
 		}
 		f.Citations = append(f.Citations, citation)
 	}

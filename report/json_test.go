@@ -10,6 +10,8 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	generator "github.com/invopop/jsonschema"
 	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
 )
 
 const schemaPath = "../docs/report.schema.json"
@@ -31,6 +33,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 		},
 	}
 	must(t, reflector.AddGoComments(reflect.TypeFor[Report]().PkgPath(), "."))
+	must(t, reflector.AddGoComments(reflect.TypeFor[Report]().PkgPath(), "../audit/gap"))
 	for name, comment := range reflector.CommentMap {
 		reflector.CommentMap[name] = prose(comment)
 	}
@@ -69,7 +72,7 @@ func TestReadsVersion1(t *testing.T) {
 	old, err := Read(data)
 	must(t, err)
 	r := scan(stranded(3))
-	r.Gaps = old.Gaps
+	r.Gaps = []Gap{{Operation: "eks:ListClusters", Affects: []gap.Part{gap.Clusters}}}
 	r.CompareBaseline(old)
 	want := Summary{Clusters: 1, Instances: 14, Passed: 4, Failed: 1, Carried: 4, Resolved: 1}
 	if r.Summary != want {

@@ -84,8 +84,10 @@ type ocsfUnmapped struct {
 	Status  Status   `json:"status"`
 	Change  Change   `json:"change,omitempty"`
 	Actions []string `json:"actions"`
-	// ScanComplete is here because OCSF has no record for a gap.
-	ScanComplete bool `json:"scan_complete"`
+	// OCSF has no record for a gap. ScanComplete is false if there is one anywhere,
+	// and ClusterComplete only if one bears on this finding's cluster.
+	ScanComplete    bool `json:"scan_complete"`
+	ClusterComplete bool `json:"cluster_complete"`
 }
 
 // ocsfEnum is a value of one of OCSF's enumerations, with its caption.
@@ -136,7 +138,8 @@ func (r *Report) ocsfFinding(f *Finding) ocsfFinding {
 		},
 		Remediation: ocsfRemediation{Desc: prose(cmp.Or(f.Fix.Summary, rule.Remedy))},
 		Unmapped: ocsfUnmapped{
-			Cluster: f.Cluster, Status: f.Status, Change: f.Change, Actions: f.Evidence.Actions, ScanComplete: r.Complete,
+			Cluster: f.Cluster, Status: f.Status, Change: f.Change, Actions: f.Evidence.Actions,
+			ScanComplete: r.Complete, ClusterComplete: !r.hasGap(f.place()),
 		},
 	}
 	if f.Status == Waived {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 )
 
 // clusterRow is a cluster at a glance.
@@ -44,7 +46,7 @@ var (
 		"flag": "by flag", "pod-identity": "by Pod Identity", "irsa": "by IRSA",
 		"launch-template": "by launch template", "grants": "by its grants",
 	}
-	versionSources = map[string]string{"flag": "by flag", "cloudtrail": "CloudTrail", "tags": "by tags"}
+	versionSources = map[karpenter.Source]string{karpenter.FromFlag: "by flag", karpenter.FromCloudTrail: "CloudTrail", karpenter.FromTags: "by tags"}
 )
 
 func (v Version) label() string {
@@ -81,7 +83,7 @@ func (r *Report) overview() []clusterRow {
 			Role:        cmp.Or(shortName(c.Controller), "not found"),
 			RoleFrom:    cmp.Or(controllerSources[c.ControllerFoundBy], c.ControllerFoundBy),
 			Release:     c.Version.label(),
-			ReleaseFrom: cmp.Or(versionSources[c.Version.Source], c.Version.Source),
+			ReleaseFrom: cmp.Or(versionSources[c.Version.Source], string(c.Version.Source)),
 			Results:     r.results(c, counts[c.place()]),
 		}
 	}

@@ -1,8 +1,13 @@
 // Package report holds the result of a scan and writes it in each format. Its
-// types are the JSON report's wire format; it knows nothing of AWS or OPA.
+// types are the JSON report's wire format; it calls neither AWS nor OPA.
 package report
 
-import "time"
+import (
+	"time"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+)
 
 // SchemaVersion is the version of the JSON format that this release writes.
 const SchemaVersion = 1
@@ -112,7 +117,7 @@ type Version struct {
 	// Judged is MAJOR.MINOR or MAJOR.MINOR.PATCH.
 	Judged string `json:"judged"`
 	// Source is flag, cloudtrail, tags or assumed. The last two are lower bounds.
-	Source string `json:"source"`
+	Source karpenter.Source `json:"source"`
 }
 
 // Rule describes a rule that ran.
@@ -128,15 +133,7 @@ type Rule struct {
 }
 
 // Gap is something that a check depends on and that could not be read or run.
-type Gap struct {
-	Account string `json:"account"`
-	Region  string `json:"region"`
-	// Operation is an IAM action, or what else failed.
-	Operation string `json:"operation"`
-	Error     string `json:"error"`
-	// Denied says that granting Operation to the scanner would close the gap.
-	Denied bool `json:"denied"`
-}
+type Gap = gap.Gap
 
 // Note says what was not checked, and why.
 type Note struct {

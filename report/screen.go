@@ -3,6 +3,8 @@ package report
 import (
 	"cmp"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
 )
 
 // style is the parameters of an ANSI colour sequence.
@@ -142,7 +144,7 @@ func (s *screen) tests(indent int, tests []Test, marks bool) {
 	for i, t := range tests {
 		names[i] = printable(t.name())
 		if marks {
-			names[i] = join(" ", map[string]string{"holds": "✓", "fails": "✗", "undecided": "?"}[t.Outcome], names[i])
+			names[i] = join(" ", map[iam.Outcome]string{iam.Holds: "✓", iam.Fails: "✗", iam.Undecided: "?"}[t.Outcome], names[i])
 		}
 		nameWidth = max(nameWidth, columns(names[i])+3)
 		valueWidth = max(valueWidth, columns(printable(t.wants())), columns(printable(t.found())))
@@ -157,8 +159,8 @@ func (s *screen) tests(indent int, tests []Test, marks bool) {
 			s.flow(indent, indent+2, span{plain, names[i]})
 			s.item(valueIndent, span{dim, "wants  "}, span{plain, t.wants()})
 		}
-		found := styles[t.Outcome]
-		if !marks && t.Outcome == "holds" {
+		found := styles[string(t.Outcome)]
+		if !marks && t.Outcome == iam.Holds {
 			found = plain // A Deny or a broad grant that holds is no good news.
 		}
 		s.item(valueIndent, span{dim, "found  "}, span{found, t.found()})

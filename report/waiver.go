@@ -71,7 +71,7 @@ func (r *Report) whyUnused(w Waiver) string {
 		return admits(w.Account, a.ID) && (w.Region == "" || slices.Contains(a.Regions, w.Region))
 	})
 	switch {
-	case slices.ContainsFunc(r.Gaps, func(g Gap) bool { return g.touches(place{account: cmp.Or(w.Account, g.Account), region: w.Region}) }):
+	case r.HasGap(w.Account, w.Region, w.Cluster):
 		return " matches no finding, but a gap could hide one."
 	case !inScope:
 		return " is unused here: this scan did not cover " + join("/", w.Account, w.Region) + "."

@@ -102,6 +102,14 @@ func TestAGapKeepsAWaiverFromBeingCalledUnused(t *testing.T) {
 	}
 }
 
+func TestANeighboursGapDoesNotExcuseAnUnusedWaiver(t *testing.T) {
+	r := withClusterGap(scan(), "dev")
+	must(t, r.Waive(Waivers{{Rule: "cannot-terminate", Cluster: "prod", Expires: "2027-01-02"}}, testTime))
+	if !strings.Contains(r.Warnings[0], "is unused:") {
+		t.Errorf("got %q", r.Warnings)
+	}
+}
+
 func TestTheLongestWaiverIsRecorded(t *testing.T) {
 	r := states["doubted"]()
 	must(t, r.Waive(Waivers{

@@ -150,7 +150,7 @@ func (f *function) logReport(r *report.Report) {
 			"account", x.Account, "region", x.Region, "cluster", x.Cluster, "message", x.Message)
 	}
 	for _, g := range r.Gaps {
-		f.log.Warn("gap", "account", g.Account, "region", g.Region, "operation", g.Operation, "error", g.Error)
+		f.log.Warn("gap", "account", g.Account, "region", g.Region, "cluster", g.Cluster, "operation", g.Operation, "error", g.Error)
 	}
 	for _, warning := range r.Warnings {
 		f.log.Warn(warning)

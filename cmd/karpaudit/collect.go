@@ -49,7 +49,7 @@ func tellGaps(cmd *cobra.Command, gaps []report.Gap) error {
 		return nil
 	}
 	for _, gap := range gaps {
-		tell(cmd.ErrOrStderr(), "incomplete: %s: %s", strings.Join([]string{gap.Account, gap.Region, gap.Operation}, " "), gap.Error)
+		tell(cmd.ErrOrStderr(), "incomplete: %s: %s", strings.Join([]string{gap.Account, gap.Region, gap.Cluster, gap.Operation}, " "), gap.Error)
 	}
 	return exitCode(report.ExitIncomplete)
 }

@@ -26,7 +26,7 @@ type news struct {
 
 func (n *news) add(a *account, known told) {
 	for _, f := range a.report.Findings {
-		if known.lacks(&f, a.report.Complete) {
+		if known.lacks(&f, a.report) {
 			n.findings = append(n.findings, f)
 		}
 	}
@@ -34,12 +34,7 @@ func (n *news) add(a *account, known told) {
 	if known.Incomplete {
 		return
 	}
-	for _, g := range a.report.Gaps {
-		// A gap that concerns every account is in the report of each.
-		if g.Account != "" || !slices.Contains(n.gaps, g) {
-			n.gaps = append(n.gaps, g)
-		}
-	}
+	n.gaps = append(n.gaps, a.report.Gaps...)
 }
 
 // worst is for subscriptions to filter on.
@@ -85,7 +80,7 @@ func (n *news) body(reports *Location) string {
 		line("Could not read:")
 	}
 	for _, g := range n.gaps[:min(len(n.gaps), maxEntries)] {
-		line("  %s: %s", words(cmp.Or(g.Account, "every account"), g.Region, g.Operation), g.Error)
+		line("  %s: %s", words(cmp.Or(g.Account, "every account"), g.Region, g.Cluster, g.Operation), g.Error)
 	}
 	if more := len(n.gaps) - maxEntries; more > 0 {
 		line("  and %d more", more)

@@ -299,6 +299,21 @@ func TestWhatIsNews(t *testing.T) {
 	}
 }
 
+func TestANeighboursGapDoesNotHoldBackAnUnknown(t *testing.T) {
+	for cluster, want := range map[string]string{
+		"web":   "karpaudit: the scan turned incomplete",
+		"batch": "karpaudit: 1 new finding (critical); the scan turned incomplete",
+	} {
+		r, scanned := newRig(t), scan(prod, "a")
+		scanned.Findings[0].Status = report.Unknown
+		scanned.Gaps = []report.Gap{{Account: prod, Region: "us-east-1", Cluster: cluster, Operation: "eks:DescribeCluster"}}
+		r.publishes(scanned)
+		if got := r.messages[0]; got.Get("Subject") != want || !strings.Contains(got.Get("Message"), cluster+" eks:DescribeCluster") {
+			t.Errorf("with a gap in %s: got %v", cluster, got)
+		}
+	}
+}
+
 func TestAFloodFitsEveryLimit(t *testing.T) {
 	r := newRig(t)
 	r.sinks.Reports, r.sinks.TopicARN = nil, r.sinks.TopicARN+".fifo"

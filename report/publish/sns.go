@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sns/types"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -54,6 +55,8 @@ func (n *notifier) notify(ctx context.Context, accounts []*account) error {
 			all.add(a, after[a.id])
 		}
 	}
+	// A gap that concerns every account is in the report of each.
+	all.gaps = gap.Merge(all.gaps)
 	sendErr := n.send(ctx, all)
 
 	saveErr := forEach(ctx, known, func(ctx context.Context, a *account) error {
@@ -80,14 +83,14 @@ func (t told) stillTrue(a *account) told {
 	return kept
 }
 
-// lacks reports whether f is news. An unknown in an incomplete scan is not: the
-// gap that caused it is.
-func (t told) lacks(f *report.Finding, complete bool) bool {
+// lacks reports whether f is news. An unknown in a cluster with a gap is not:
+// the gap that caused it is.
+func (t told) lacks(f *report.Finding, r *report.Report) bool {
 	switch f.Status {
 	case report.Fail:
 		return t.Findings[f.ID] != report.Fail
 	case report.Unknown:
-		return t.Findings[f.ID] == "" && complete && f.Change != report.Carried
+		return t.Findings[f.ID] == "" && f.Change != report.Carried && !r.HasGap(f.Account, f.Region, f.Cluster)
 	default:
 		return false
 	}
@@ -96,7 +99,7 @@ func (t told) lacks(f *report.Finding, complete bool) bool {
 func (t *told) learn(a *account) {
 	t.Incomplete = !a.report.Complete
 	for _, f := range a.report.Findings {
-		if t.lacks(&f, a.report.Complete) {
+		if t.lacks(&f, a.report) {
 			t.Findings[f.ID] = f.Status
 		}
 	}
