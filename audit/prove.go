@@ -52,15 +52,16 @@ func derive(finding *rego.Finding, c *snapshot.Cluster) ([]fix.Statement, error)
 	for i, attempt := range finding.Attempts {
 		needs[i] = fix.Need{Request: attempt.Request, Resource: attempt.Grant, Owned: attempt.Owned}
 	}
-	return fix.Derive(needs, fix.Owner{
-		Names: []fix.Tag{
-			{Key: karpenter.OwnedTagPrefix + c.Name, Value: "owned"},
-			{Key: karpenter.EKSClusterTag, Value: c.Name},
-			{Key: karpenter.ManagedByTag, Value: c.Name},
-		},
-		Markers: []string{karpenter.NodePoolTag, karpenter.ProvisionerTag, karpenter.NodeClassTag},
+	ownership := karpenter.OwnershipOf(c.Name)
+	owner := fix.Owner{
+		Names:   []fix.Tag{{Key: ownership.ClusterKey, Value: karpenter.OwnedValue}},
+		Markers: ownership.MarkerKeys,
 		Places:  []fix.Tag{{Key: karpenter.RegionTag, Value: c.Region}},
-	})
+	}
+	for _, key := range ownership.NameKeys {
+		owner.Names = append(owner.Names, fix.Tag{Key: key, Value: c.Name})
+	}
+	return fix.Derive(needs, owner)
 }
 
 // prove says why the statements are no fix, or returns nil if they are one.

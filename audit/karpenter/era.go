@@ -70,7 +70,7 @@ func (n Names) Tags(templates ...map[string]string) map[string]string {
 // these, in its one CreateTags call.
 func (e Era) Missing(tags map[string]string, names Names) map[string]string {
 	missing := map[string]string{}
-	if _, ours := tags[e.PoolKey]; !ours {
+	if _, ofThisEra := tags[e.PoolKey]; !ofThisEra {
 		return missing
 	}
 	for key, value := range e.Later {

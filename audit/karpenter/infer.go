@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// Source says how a version was told.
+// Source says where a version came from.
 type Source string
 
 // The sources of a version. FromTags and Assumed give only a lower bound.
@@ -27,82 +27,101 @@ type Traces struct {
 	PolicyTagKeys []string
 }
 
-var userAgentPattern = regexp.MustCompile(`karpenter\.sh-v?(\d+\.\d+\.\d+)`)
+// versionMarker is a set of tags that only some versions leave on a resource.
+// karpenter.yaml explains the fields.
+type versionMarker struct {
+	TemplateOnly bool     `yaml:"template_only"`
+	Has          []string `yaml:"has"`
+	HasAny       []string `yaml:"has_any"`
+	Empty        []string `yaml:"empty"`
+	Lacks        []string `yaml:"lacks"`
+	Versions     Range    `yaml:"versions"`
+}
 
-// Infer tells which versions could have left the traces.
+// assumedVersion applies if a policy names PolicyTag, or if that is empty.
+type assumedVersion struct {
+	PolicyTag string `yaml:"policy_tag"`
+	Versions  Range  `yaml:"versions"`
+}
+
+var userAgentPattern = regexp.MustCompile(`karpenter\.sh-(v?\d+\.\d+\.\d+|\S+)`)
+
+// VersionInUserAgent returns the version text in Karpenter's user agent, or ""
+// for any other user agent. A custom build may give "unspecified" or the like.
+func VersionInUserAgent(userAgent string) string {
+	if match := userAgentPattern.FindStringSubmatch(userAgent); match != nil {
+		return match[1]
+	}
+	return ""
+}
+
+// Infer returns the versions that could have left the traces.
 func Infer(t Traces) (Range, Source) {
-	if match := userAgentPattern.FindStringSubmatch(t.UserAgent); match != nil {
-		if exact, err := ParseVersion(match[1]); err == nil {
-			return exact, FromCloudTrail
-		}
+	if reported, err := ParseVersion(VersionInUserAgent(t.UserAgent)); err == nil {
+		return reported, FromCloudTrail
 	}
 
 	var proven Range
 	raise := func(r Range) {
-		if r.from > proven.from || r.from == proven.from && r.to < proven.to {
+		if r.from > proven.from || (r.from == proven.from && r.to < proven.to) {
 			proven = r
 		}
 	}
 	for _, tags := range slices.Concat(t.InstanceTags, t.ProfileTags) {
-		raise(wroteTags(tags))
+		raise(versionsThatWrite(tags, false))
 	}
 	for _, tags := range t.TemplateTags {
-		raise(wroteTemplate(tags))
+		raise(versionsThatWrite(tags, true))
 	}
 	for _, arn := range t.ProfileARNs {
-		if HasProfilePath(arn) {
-			raise(span("1.7.."))
-		}
+		raise(versionsThatUsePath(arn))
 	}
 	if proven != (Range{}) {
 		return proven, FromTags
 	}
 
-	// With nothing launched, a policy is held only to what it shows it was written for.
-	if slices.Contains(t.PolicyTagKeys, NodePoolTag) {
-		return span("1.0.."), Assumed
+	for _, assumed := range data().AssumedVersions {
+		if assumed.PolicyTag == "" || slices.Contains(t.PolicyTagKeys, assumed.PolicyTag) {
+			return assumed.Versions, Assumed
+		}
 	}
-	return span("0.28..0.32"), Assumed
+	return data().Known, Assumed
 }
 
 // HasProfilePath reports whether an instance profile is under Karpenter's own path.
-func HasProfilePath(arn string) bool { return strings.Contains(arn, ":instance-profile/karpenter/") }
+func HasProfilePath(arn string) bool { return versionsThatUsePath(arn) != Range{} }
 
-func wroteTags(tags map[string]string) Range {
+// versionsThatUsePath returns the zero Range for a profile outside Karpenter's path.
+func versionsThatUsePath(profileARN string) Range {
+	for _, era := range data().Eras {
+		fixed, _, _ := strings.Cut(era.ProfilePath, "{")
+		if fixed != "" && strings.Contains(profileARN, ":instance-profile/"+fixed) {
+			return Range{era.Versions.from, unbounded}
+		}
+	}
+	return Range{}
+}
+
+// versionsThatWrite returns the zero Range for tags that match no marker.
+func versionsThatWrite(tags map[string]string, onTemplate bool) Range {
+	for _, marker := range data().VersionMarkers {
+		if (onTemplate || !marker.TemplateOnly) && marker.matches(tags) {
+			return marker.Versions
+		}
+	}
+	return Range{}
+}
+
+func (m versionMarker) matches(tags map[string]string) bool {
 	has := func(key string) bool { _, ok := tags[key]; return ok }
-	provisioned := has(ProvisionerTag) && !has(NodePoolTag)
-	switch {
-	case provisioned && has(ManagedByTag):
-		return span("0.28..0.32")
-	case provisioned:
-		return span("0.27")
-	case !has(NodePoolTag) && !has(NodeClassTag):
-		return Range{}
-	case has(EKSClusterTag):
-		return span("1.0..")
-	case has(ManagedByTag):
-		return span("0.32..0.37")
-	default:
-		return span("0.32..")
+	for _, key := range slices.Concat(m.Has, m.Empty) {
+		if !has(key) {
+			return false
+		}
 	}
-}
-
-func wroteTemplate(tags map[string]string) Range {
-	pool, pooled := tags[NodePoolTag]
-	switch {
-	case pooled && pool == "":
-		return span("1.3.5..") // left by validation
-	case pooled && tags[EKSClusterTag] != "" && tags[TemplateClusterTag] == "":
-		return span("1.1..")
-	default:
-		return wroteTags(tags)
+	hasValue := func(key string) bool { return tags[key] != "" }
+	if slices.ContainsFunc(m.Lacks, has) || slices.ContainsFunc(m.Empty, hasValue) {
+		return false
 	}
-}
-
-func span(text string) Range {
-	var r Range
-	if err := r.UnmarshalText([]byte(text)); err != nil {
-		panic(err)
-	}
-	return r
+	return len(m.HasAny) == 0 || slices.ContainsFunc(m.HasAny, has)
 }

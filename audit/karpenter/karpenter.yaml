@@ -4,6 +4,45 @@
 
 known: 0.27..1.14
 
+# Every tag key that karpaudit knows, apart from kubernetes.io/cluster/{cluster}.
+# writer         karpenter, aws or user. Keys that are not listed are users'
+# names_cluster  its value is a cluster's name. On a resource with several, the first counts
+# ownership      a policy may rely on it to tell Karpenter's own resources
+tags:
+  - {key: "eks:eks-cluster-name", writer: karpenter, names_cluster: true, ownership: true}
+  - {key: karpenter.sh/managed-by, writer: karpenter, names_cluster: true, ownership: true}
+  - {key: karpenter.k8s.aws/cluster, writer: karpenter, names_cluster: true}
+  - {key: karpenter.sh/nodepool, writer: karpenter, ownership: true}
+  - {key: karpenter.sh/provisioner-name, writer: karpenter, ownership: true}
+  - {key: karpenter.k8s.aws/ec2nodeclass, writer: karpenter, ownership: true}
+  - {key: karpenter.sh/nodeclaim, writer: karpenter}
+  - {key: topology.kubernetes.io/region, writer: karpenter}
+  - {key: Name, writer: karpenter}
+  - {key: "aws:eks:cluster-name", writer: aws, names_cluster: true}
+  - {key: karpenter.sh/discovery, writer: user, names_cluster: true}
+  - {key: KubernetesCluster, writer: user, names_cluster: true} # kOps
+
+# Why a resource may lack a tag that a policy asks for. Findings quote these in hints.
+tag_notes:
+  karpenter.sh/provisioner-name:
+    counterpart: karpenter.sh/nodepool
+    history: only provisioners, up to 0.32, write karpenter.sh/provisioner-name
+  karpenter.sh/nodepool:
+    counterpart: karpenter.sh/provisioner-name
+    history: only node pools, from 0.32, write karpenter.sh/nodepool
+  karpenter.sh/managed-by:
+    counterpart: eks:eks-cluster-name
+    history: karpenter.sh/managed-by is not written from 1.0
+  eks:eks-cluster-name:
+    counterpart: karpenter.sh/managed-by
+    history: eks:eks-cluster-name is written only from 1.0
+  Name:
+    why_absent: Karpenter adds Name only once a node has joined the cluster. A node that fails to join never gets it.
+  karpenter.sh/nodeclaim:
+    why_absent: Karpenter adds karpenter.sh/nodeclaim only once a node has joined the cluster.
+  karpenter.sh/discovery:
+    why_absent: Karpenter never writes karpenter.sh/discovery. It is there only if the node class's tags set it.
+
 # The tags that each era writes. Where eras overlap the later one is the default,
 # and the earlier one applies to pools that still use it.
 eras:
@@ -72,6 +111,25 @@ eras:
     versions: 1.7..
     template: {}
     profile_path: karpenter/{region}/{cluster}/
+
+# The versions that a resource's tags point to. The first row that matches counts.
+# A profile under an era's profile_path also shows that era or a later one.
+# has, has_any, lacks  keys of which it has all, at least one, or none
+# empty                keys that it has with an empty value
+version_markers:
+  # Left by the validation of a node class.
+  - {template_only: true, empty: [karpenter.sh/nodepool], versions: 1.3.5..}
+  - {template_only: true, has: [karpenter.sh/nodepool, "eks:eks-cluster-name"], lacks: [karpenter.k8s.aws/cluster], versions: 1.1..}
+  - {has: [karpenter.sh/provisioner-name, karpenter.sh/managed-by], lacks: [karpenter.sh/nodepool], versions: 0.28..0.32}
+  - {has: [karpenter.sh/provisioner-name], lacks: [karpenter.sh/nodepool], versions: "0.27"}
+  - {has_any: &pool_or_class [karpenter.sh/nodepool, karpenter.k8s.aws/ec2nodeclass], has: ["eks:eks-cluster-name"], versions: 1.0..}
+  - {has_any: *pool_or_class, has: [karpenter.sh/managed-by], versions: 0.32..0.37}
+  - {has_any: *pool_or_class, versions: 0.32..}
+
+# With nothing launched, a policy is judged at the versions that it was written for.
+assumed_versions:
+  - {policy_tag: karpenter.sh/nodepool, versions: 1.0..}
+  - {versions: 0.28..0.32}
 
 # Garbage collection sees an instance only if it has all of these tags.
 listing:
@@ -159,6 +217,17 @@ calls:
   - {job: interruption, action: "sqs:GetQueueUrl", on: queue, feature: queue, effect: fatal, versions: 0.33..1.3}
   - {job: interruption, action: "sqs:ReceiveMessage", on: queue, feature: queue, effect: degraded, without: nodes are interrupted without being drained}
   - {job: interruption, action: "sqs:DeleteMessage", on: queue, feature: queue, effect: degraded, without: events stay in the queue}
+
+# Calls with the same fields, on the node role and on what the controller made.
+lifecycle_calls:
+  # Needed even when the instance profile is ready-made.
+  - {job: pass-role, action: "iam:PassRole", on: node-role, effect: launch}
+  # The era says which tags are missing. In an era that adds none, there is no request.
+  - {job: tag, action: "ec2:CreateTags", on: node-missing-tags, effect: degraded, without: nodes never get their later tags}
+  - {job: terminate, action: "ec2:TerminateInstances", on: node, effect: termination}
+  - {job: delete-template, action: "ec2:DeleteLaunchTemplate", on: launch-template, effect: degraded, without: launch templates pile up}
+  - {job: delete-profile, action: "iam:RemoveRoleFromInstanceProfile", on: profile, effect: degraded, without: deleting a node class hangs}
+  - {job: delete-profile, action: "iam:DeleteInstanceProfile", on: profile, effect: degraded, without: deleting a node class hangs}
 
 # The events that must reach the interruption queue.
 events:

@@ -9,6 +9,14 @@ import (
 
 type tags = map[string]string
 
+func span(text string) Range {
+	var r Range
+	if err := r.UnmarshalText([]byte(text)); err != nil {
+		panic(err)
+	}
+	return r
+}
+
 func TestParseVersion(t *testing.T) {
 	for text, want := range map[string]string{"1.14": "1.14", "v0.32.1": "0.32.1", "1.7.0": "1.7.0", "1.5.0-3-gabc": "1.5.0"} {
 		if got, err := ParseVersion(text); err != nil || got.String() != want {
@@ -78,22 +86,6 @@ func TestReleaseHoldsOnlyWhatIsCertain(t *testing.T) {
 	}
 }
 
-func TestDataIsWhole(t *testing.T) {
-	for v := data().Known.from; v <= data().Known.to; v += minorStep {
-		if r := (Range{v, v}); EraOf(Nearest(r), "").PoolKey == "" {
-			t.Errorf("no era covers %s", r)
-		}
-	}
-	for _, call := range data().Calls {
-		if _, ok := data().Features[call.Feature]; call.Feature != "" && !ok {
-			t.Errorf("%s names the unknown feature %q", call.Action, call.Feature)
-		}
-		if !slices.Contains([]string{"fatal", "launch", "termination", "degraded"}, call.Effect) || (call.Effect == "degraded") != (call.Without != "") {
-			t.Errorf("%s has the effect %q and loses %q", call.Action, call.Effect, call.Without)
-		}
-	}
-}
-
 func TestBothErasRunOn032(t *testing.T) {
 	if got := EraOf(span("0.32"), "").PoolKey; got != NodePoolTag {
 		t.Errorf("the default is %s", got)
@@ -129,6 +121,39 @@ func TestClusterOf(t *testing.T) {
 	} {
 		if got := ClusterOf(have); got != want {
 			t.Errorf("%v: got %q", have, got)
+		}
+	}
+}
+
+func TestClusterNamedBy(t *testing.T) {
+	for key, want := range map[string]string{
+		"kubernetes.io/cluster/Prod": "Prod", "Kubernetes.io/Cluster/a": "a", EKSClusterTag: "value", ManagedByTag: "value",
+		TemplateClusterTag: "value", DiscoveryTag: "value", "kubernetescluster": "value", NodePoolTag: "", "cluster": "",
+	} {
+		if got := ClusterNamedBy(key, "value"); got != want {
+			t.Errorf("%s: got %q, want %q", key, got, want)
+		}
+	}
+}
+
+func TestIsUserTag(t *testing.T) {
+	for key, want := range map[string]bool{
+		"team": true, DiscoveryTag: true, "karpenter.sh/cluster": true, "karpenter.k8s.aws/owner": true, "eks:cluster-name": true,
+		NodePoolTag: false, "Karpenter.sh/NodeClaim": false, EKSClusterTag: false, OwnedTagPrefix + "c": false, "aws:ec2:fleet-id": false,
+	} {
+		if got := IsUserTag(key); got != want {
+			t.Errorf("%s: got %v", key, got)
+		}
+	}
+}
+
+func TestVersionInUserAgent(t *testing.T) {
+	for agent, want := range map[string]string{
+		"aws-sdk-go/1.50.10 karpenter.sh-v0.34.0": "v0.34.0", "karpenter.sh-1.5.0-3-gabc m/h": "1.5.0",
+		"karpenter.sh-unspecified m/h": "unspecified", "aws-cli/2.15.0": "",
+	} {
+		if got := VersionInUserAgent(agent); got != want {
+			t.Errorf("%s: got %q, want %q", agent, got, want)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 //go:embed karpenter.yaml
@@ -14,27 +16,19 @@ var source []byte
 
 // Release is what is certain of every version in a Range.
 type Release struct {
-	Calls   []Call        `json:"calls" yaml:"calls"`
-	Listing []RequiredTag `json:"listing" yaml:"listing"`
-	Events  []Event       `json:"events" yaml:"events"`
+	Calls []Call `json:"calls" yaml:"calls"`
+	// LifecycleCalls pass the node role, tag joined nodes and delete what the
+	// controller made. They are apart from Calls so that custom rules which
+	// iterate that list keep their results.
+	LifecycleCalls []Call        `json:"lifecycle_calls" yaml:"lifecycle_calls"`
+	Listing        []RequiredTag `json:"listing" yaml:"listing"`
+	Events         []Event       `json:"events" yaml:"events"`
 	// Features says, by name, when each optional feature is in use.
-	Features map[string]string `json:"features" yaml:"features"`
-}
-
-// Call is an AWS call that the controller makes. karpenter.yaml explains the fields.
-type Call struct {
-	Job     string   `json:"job" yaml:"job"`
-	Action  string   `json:"action" yaml:"action"`
-	On      string   `json:"on" yaml:"on"`
-	Creates []string `json:"creates" yaml:"creates"`
-	Uses    []string `json:"uses" yaml:"uses"`
-	Feature string   `json:"feature" yaml:"feature"`
-	Effect  string   `json:"effect" yaml:"effect"`
-	Without string   `json:"without" yaml:"without"`
-	Unless  string   `json:"unless" yaml:"unless"`
-	// MaybeUntagged says that creating may not take ec2:CreateTags.
-	MaybeUntagged bool  `json:"maybe_untagged" yaml:"maybe_untagged"`
-	Versions      Range `json:"-" yaml:"versions"`
+	Features  map[Feature]string `json:"features" yaml:"features"`
+	Ownership Ownership          `json:"ownership" yaml:"-"`
+	TagKeys   TagKeys            `json:"tag_keys" yaml:"-"`
+	// TagNotes says, by key, why a resource may lack a tag.
+	TagNotes map[string]TagNote `json:"tag_notes" yaml:"tag_notes"`
 }
 
 // RequiredTag is a tag by which the controller lists or collects its instances.
@@ -47,26 +41,30 @@ type RequiredTag struct {
 
 // Event is an EventBridge event that the controller acts on.
 type Event struct {
-	Source   string `json:"source" yaml:"source"`
-	Type     string `json:"type" yaml:"type"`
-	Feature  string `json:"feature" yaml:"feature"`
-	Versions Range  `json:"-" yaml:"versions"`
+	Source   string  `json:"source" yaml:"source"`
+	Type     string  `json:"type" yaml:"type"`
+	Feature  Feature `json:"feature" yaml:"feature"`
+	Versions Range   `json:"-" yaml:"versions"`
 }
 
-type history struct {
-	Known   Range `yaml:"known"`
-	Eras    []Era `yaml:"eras"`
-	Release `yaml:",inline"`
+// dataFile is the content of karpenter.yaml.
+type dataFile struct {
+	Known           Range            `yaml:"known"`
+	Eras            []Era            `yaml:"eras"`
+	Tags            []knownTag       `yaml:"tags"`
+	VersionMarkers  []versionMarker  `yaml:"version_markers"`
+	AssumedVersions []assumedVersion `yaml:"assumed_versions"`
+	Release         `yaml:",inline"`
 }
 
-var data = sync.OnceValue(func() history {
-	var h history
+var data = sync.OnceValue(func() dataFile {
+	var file dataFile
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	decoder.KnownFields(true)
-	if err := decoder.Decode(&h); err != nil {
+	if err := decoder.Decode(&file); err != nil {
 		panic(fmt.Errorf("karpenter.yaml: %w", err))
 	}
-	return h
+	return file
 })
 
 // Nearest returns r or, if the data does not cover it, the last minor version
@@ -89,16 +87,15 @@ func Nearest(r Range) Range {
 // ReleaseOf returns what is certain of a cluster that runs some version in r.
 func ReleaseOf(r Range, cluster string) Release {
 	all := data().Release
-	release := Release{Features: all.Features}
-	for _, call := range all.Calls {
-		if call.Versions.covers(r) {
-			release.Calls = append(release.Calls, call)
-		}
-	}
-	for _, event := range all.Events {
-		if event.Versions.covers(r) {
-			release.Events = append(release.Events, event)
-		}
+	certain := func(call Call) bool { return call.Versions.covers(r) }
+	release := Release{
+		Calls:          lists.Filter(all.Calls, certain),
+		LifecycleCalls: lists.Filter(all.LifecycleCalls, certain),
+		Events:         lists.Filter(all.Events, func(event Event) bool { return event.Versions.covers(r) }),
+		Features:       all.Features,
+		Ownership:      OwnershipOf(cluster),
+		TagKeys:        TagKeys{NodePool: NodePoolTag, Provisioner: ProvisionerTag, NodeClass: NodeClassTag},
+		TagNotes:       all.TagNotes,
 	}
 	names := Names{Cluster: cluster}
 	for _, tag := range all.Listing {

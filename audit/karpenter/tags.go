@@ -1,8 +1,11 @@
 // Package karpenter holds what each version of Karpenter tags and calls, as
-// data, and tells the version from what it leaves in an account.
+// data, and infers the version from what it leaves in an account.
 package karpenter
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // The tag keys that Karpenter writes.
 const (
@@ -21,22 +24,103 @@ const (
 	OwnedTagPrefix = "kubernetes.io/cluster/"
 )
 
+// OwnedValue is the value of the tag that starts with OwnedTagPrefix.
+const OwnedValue = "owned"
+
 // DiscoveryTag is a convention for selecting subnets and security groups. In
 // spite of its prefix, only users write it.
 const DiscoveryTag = "karpenter.sh/discovery"
 
-// ClusterOf returns the cluster named by whichever ownership tags are left on a
-// resource, or "" if there is none.
-func ClusterOf(tags map[string]string) string {
-	for _, key := range []string{EKSClusterTag, ManagedByTag, TemplateClusterTag} {
-		if name := tags[key]; name != "" {
-			return name
+// knownTag is a row of karpenter.yaml's tags, which explains the fields.
+type knownTag struct {
+	Key          string    `yaml:"key"`
+	Writer       tagWriter `yaml:"writer"`
+	NamesCluster bool      `yaml:"names_cluster"`
+	Ownership    bool      `yaml:"ownership"`
+}
+
+type tagWriter string
+
+const (
+	byKarpenter tagWriter = "karpenter"
+	byAWS       tagWriter = "aws"
+	byUser      tagWriter = "user"
+)
+
+// TagKeys gives rules the keys that they refer to by name.
+type TagKeys struct {
+	NodePool    string `json:"node_pool"`
+	Provisioner string `json:"provisioner"`
+	NodeClass   string `json:"node_class"`
+}
+
+// TagNote says why a resource may lack a tag. It has either the first two
+// fields or the last.
+type TagNote struct {
+	// Counterpart is the key that other versions write in this one's place.
+	Counterpart string `json:"counterpart" yaml:"counterpart"`
+	// History is a clause that says which versions write the tag.
+	History string `json:"history" yaml:"history"`
+	// WhyAbsent is a sentence or two on a tag that is added late, or only by users.
+	WhyAbsent string `json:"why_absent" yaml:"why_absent"`
+}
+
+// Ownership holds the tags by which a policy can limit a grant to the resources
+// of one cluster's Karpenter. No version writes all of them.
+type Ownership struct {
+	// ClusterKeyPrefix starts the key that ends in a cluster's name.
+	ClusterKeyPrefix string `json:"cluster_key_prefix"`
+	// ClusterKey is that key for this cluster. Its value is OwnedValue.
+	ClusterKey string `json:"cluster_key"`
+	// NameKeys have the cluster's name as their value.
+	NameKeys []string `json:"name_keys"`
+	// MarkerKeys tell Karpenter's resources from the cluster's other ones.
+	MarkerKeys []string `json:"marker_keys"`
+}
+
+// OwnershipOf returns a cluster's ownership tags.
+func OwnershipOf(cluster string) Ownership {
+	ownership := Ownership{ClusterKeyPrefix: OwnedTagPrefix, ClusterKey: OwnedTagPrefix + cluster}
+	for _, tag := range data().Tags {
+		switch {
+		case tag.Ownership && tag.NamesCluster:
+			ownership.NameKeys = append(ownership.NameKeys, tag.Key)
+		case tag.Ownership:
+			ownership.MarkerKeys = append(ownership.MarkerKeys, tag.Key)
 		}
 	}
-	if name := ownerOf(tags); name != "" {
+	return ownership
+}
+
+// ClusterOf returns the cluster named by whichever ownership tags are left on a
+// resource, or "" if there is none. Tags that users write do not count.
+func ClusterOf(tags map[string]string) string {
+	if name := clusterInValue(tags, byKarpenter); name != "" {
 		return name
 	}
-	return tags["aws:eks:cluster-name"]
+	return cmp.Or(ownerOf(tags), clusterInValue(tags, byAWS))
+}
+
+func clusterInValue(tags map[string]string, writer tagWriter) string {
+	for _, tag := range data().Tags {
+		if tag.NamesCluster && tag.Writer == writer && tags[tag.Key] != "" {
+			return tags[tag.Key]
+		}
+	}
+	return ""
+}
+
+// ClusterNamedBy returns the cluster that a tag in a policy's condition names,
+// or "" if it names none. As in IAM, the key's case does not matter. Wildcards
+// and policy variables are returned as they are.
+func ClusterNamedBy(tagKey, value string) string {
+	if hasPrefixFold(tagKey, OwnedTagPrefix) {
+		return tagKey[len(OwnedTagPrefix):]
+	}
+	if lookUpTag(tagKey).NamesCluster {
+		return value
+	}
+	return ""
 }
 
 // ownerOf prefers a cluster that owns the resource to one that shares it, and
@@ -49,24 +133,31 @@ func ownerOf(tags map[string]string) string {
 		if !ok || name == "" {
 			continue
 		}
-		owns := value == "owned"
-		if best == "" || owns && !bestOwns || owns == bestOwns && name < best {
+		owns := value == OwnedValue
+		if best == "" || (owns && !bestOwns) || (owns == bestOwns && name < best) {
 			best, bestOwns = name, owns
 		}
 	}
 	return best
 }
 
-// IsUserTag reports whether key is one that neither Karpenter nor AWS writes.
+// IsUserTag reports whether key is one that neither Karpenter nor AWS writes on
+// Karpenter's resources. Of prefixes, only aws: is closed to users, so a key
+// such as karpenter.sh/cluster or eks:cluster-name is a user's.
 func IsUserTag(key string) bool {
-	key = strings.ToLower(key)
-	if key == DiscoveryTag {
-		return true
-	}
-	for _, prefix := range []string{"karpenter.sh/", "karpenter.k8s.aws/", OwnedTagPrefix, "eks:", "aws:"} {
-		if strings.HasPrefix(key, prefix) {
-			return false
+	return !hasPrefixFold(key, "aws:") && !hasPrefixFold(key, OwnedTagPrefix) && lookUpTag(key).Writer == byUser
+}
+
+// lookUpTag takes a key that karpenter.yaml does not list to be a user's.
+func lookUpTag(key string) knownTag {
+	for _, tag := range data().Tags {
+		if len(key) == len(tag.Key) && strings.EqualFold(key, tag.Key) {
+			return tag
 		}
 	}
-	return key != "name" && key != RegionTag
+	return knownTag{Key: key, Writer: byUser}
+}
+
+func hasPrefixFold(s, prefix string) bool {
+	return len(s) >= len(prefix) && strings.EqualFold(s[:len(prefix)], prefix)
 }

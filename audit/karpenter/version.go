@@ -79,7 +79,7 @@ func (r Range) Before(other Range) bool { return r.to < other.from }
 // covers reports whether something true of r is certain for other. The zero
 // Range, which a row without versions gets, covers everything.
 func (r Range) covers(other Range) bool {
-	return r == Range{} || r.from <= other.from && other.to <= r.to
+	return r == Range{} || (r.from <= other.from && other.to <= r.to)
 }
 
 func (r Range) lowest() Range { return Range{r.from, r.from} }

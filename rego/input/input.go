@@ -83,6 +83,8 @@ type Karpenter struct {
 	LeavesProvisioners bool `json:"leaves_provisioners"`
 	// ProfilePath is what the paths of its profiles start with, after the first slash.
 	ProfilePath string `json:"profile_path"`
+	// PoolKey is the tag that names the node pool or provisioner of its next nodes.
+	PoolKey string `json:"pool_key"`
 	karpenter.Release
 }
 

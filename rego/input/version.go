@@ -28,6 +28,7 @@ func (v *View) version(c *snapshot.Cluster, policyTagKeys []string) (karpenter.R
 	described.JudgedAs = judged.String()
 	described.LeavesProvisioners = era.PoolKey != karpenter.ProvisionerTag && poolKey == karpenter.ProvisionerTag
 	described.ProfilePath = karpenter.Names{Cluster: c.Name, Region: c.Region}.Fill(era.ProfilePath)
+	described.PoolKey = era.PoolKey
 	described.Release = karpenter.ReleaseOf(judged, c.Name)
 	return judged, era, described
 }
