@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego"
@@ -97,7 +98,8 @@ func (a *audit) explainNode(ctx context.Context, sub *subject, node *snapshot.In
 	a.judge(ctx, a.proposed, []*subject{sub}, withFixes)
 	e := &report.Explanation{Verdict: iam.Unknown}
 	if role := sub.cluster.Controller.Value.Role; role != "" {
-		e = a.trace(ctx, sub, role, sub.judge().Termination(sub.cluster, node))
+		instance := sub.judge().View().Instance(sub.cluster, node)
+		e = a.traceRole(ctx, sub, role, instance.Target(iam.Request{Action: "ec2:TerminateInstances"}))
 	} else {
 		e.Notes = []string{"No controller role was found for the cluster. Name it with --controller-role CLUSTER=ROLE."}
 	}
@@ -130,22 +132,36 @@ func (a *audit) explainFinding(ctx context.Context, sub *subject, finding *rego.
 
 func (a *audit) explainAttempt(ctx context.Context, sub *subject, finding *rego.Finding) *report.Explanation {
 	attempt := finding.Attempts[0]
-	if attempt.Admission == nil {
-		return a.trace(ctx, sub, finding.Role, attempt.Request)
+	admission := attempt.Admission
+	switch {
+	case admission == nil:
+		return a.traceRole(ctx, sub, finding.Role, attempt.Request)
+	case admission.Session != nil:
+		return a.trace(ctx, sub, new(access.Parser).Session(*admission.Session), attempt.Request, admission.Layer)
+	default:
+		return a.trace(ctx, sub, access.FromCaller(admission.Caller), attempt.Request, admission.Layer)
 	}
-	return explanation(attempt.Admission.Caller.ID, attempt.Request, sub.judge().TraceAdmission(*attempt.Admission, attempt.Request))
 }
 
-func (a *audit) trace(ctx context.Context, sub *subject, role string, request iam.Request) *report.Explanation {
-	trace := sub.judge().Trace(sub.cluster, role, request)
-	if len(trace.Questions) > 0 && a.collector != nil {
-		a.ask(ctx, a.proposed, []*subject{sub}, func(*subject) []snapshot.Question { return trace.Questions })
-		trace = sub.judge().Trace(sub.cluster, role, request)
-	}
-	return explanation(role, request, trace)
+// traceRole explains a request by a role as it acts for the cluster.
+func (a *audit) traceRole(ctx context.Context, sub *subject, role string, request iam.Request) *report.Explanation {
+	principal := sub.judge().View().Principal(sub.cluster, role)
+	return a.trace(ctx, sub, new(access.Parser).Session(principal.Session), request)
 }
 
-func explanation(caller string, request iam.Request, trace rego.Trace) *report.Explanation {
+// trace explains a request, asking AWS's simulator about unread SCPs if the scan is live.
+func (a *audit) trace(ctx context.Context, sub *subject, p *access.ParsedPrincipal, request iam.Request, path ...access.Layer) *report.Explanation {
+	parser := new(access.Parser)
+	evaluator := access.NewEvaluator(parser, sub.account.Simulations)
+	trace := evaluator.Trace(p, request, path...)
+	if questions := evaluator.Questions(); len(questions) > 0 && a.collector != nil {
+		a.ask(ctx, a.proposed, []*subject{sub}, func(*subject) []snapshot.Question { return questions })
+		trace = access.NewEvaluator(parser, sub.account.Simulations).Trace(p, request, path...)
+	}
+	return explanation(p.ID, request, trace)
+}
+
+func explanation(caller string, request iam.Request, trace access.Trace) *report.Explanation {
 	e := &report.Explanation{
 		Role:     caller,
 		Action:   request.Action,
@@ -168,6 +184,9 @@ func explanation(caller string, request iam.Request, trace rego.Trace) *report.E
 			explained.Statements = append(explained.Statements, statement)
 		}
 		e.Layers = append(e.Layers, explained)
+		if layer.NeedsNoAllow && layer.Verdict != iam.Allowed {
+			e.Notes = append(e.Notes, fmt.Sprintf("Only a Deny counts in the %s: another policy is enough to grant this request.", layer.Kind.Traits().Label))
+		}
 	}
 	if trace.Simulated != "" {
 		e.Notes = append(e.Notes, fmt.Sprintf("The SCPs cannot be read from this account. By AWS's simulator, their verdict is: %s.", trace.Simulated))

@@ -10,6 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
@@ -40,14 +41,14 @@ func TestGroupedNodesFareAsTheyWouldAlone(t *testing.T) {
 			}
 		})
 
-		parser := new(input.Parser)
+		parser := new(access.Parser)
 		view := input.NewView(w.account, w.TakenAt, input.Settings{}, parser)
-		principal := parser.Principal(*view.Controller(w.staging))
+		principal := parser.Session(view.Controller(w.staging).Session)
 		var want, got []string
 		for _, live := range w.staging.Nodes.Value {
 			node := view.Instance(w.staging, &live)
 			request := node.Target(iam.Request{Action: "ec2:TerminateInstances"})
-			verdict := principal.Decide(request).Verdict
+			verdict := iam.Decide(principal.Principal, request).Verdict
 			if principal.Refuses(request) && verdict != iam.Denied {
 				r.Fatalf("%s is screened out, but is %s", node.ID, verdict)
 			}

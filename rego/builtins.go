@@ -11,6 +11,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/topdown/builtins"
 	"github.com/open-policy-agent/opa/v1/types"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -20,6 +21,9 @@ import (
 func registerBuiltins() {
 	opa.RegisterBuiltin2(declare("iam.decide", "Decides a request for a principal.",
 		decisionType, anyObject, anyObject), decide)
+	opa.RegisterBuiltin3(declare("iam.decide_with", "Decides a request for a principal, with the layers of its resource too.",
+		decisionType, anyObject, anyObject, listOf(anyObject)), decideWith)
+	opa.RegisterBuiltin1(declare("iam.layer", "Describes a kind of layer.", layerType, types.S), layerTraits)
 	opa.RegisterBuiltin3(declare("iam.screen", "Leaves out the resources on which a request is plainly denied.",
 		listOf(anyObject), anyObject, anyObject, listOf(anyObject)), screen)
 	opa.RegisterBuiltin3(declare("iam.admits", "Decides whether a trust or queue policy lets a caller make a request.",
@@ -63,6 +67,7 @@ var (
 			})),
 		})),
 	})
+	layerType    = record(map[string]types.Type{"label": types.S, "names_principals": types.B, "grants": types.B, "shared": types.B})
 	examplesType = listOf(record(map[string]types.Type{
 		"resources":     texts,
 		"callers":       listOf(record(map[string]types.Type{"type": types.S, "id": types.S})),
@@ -96,7 +101,26 @@ func decide(call opa.BuiltinContext, principalTerm, requestTerm *ast.Term) (*ast
 	if err != nil {
 		return nil, err
 	}
-	return toTerm(s.decide(principal, request))
+	return toTerm(s.Decide(principal, request))
+}
+
+func decideWith(call opa.BuiltinContext, principalTerm, requestTerm, layersTerm *ast.Term) (*ast.Term, error) {
+	s := sessionOf(call.Context)
+	principal, principalErr := s.principal(principalTerm)
+	request, requestErr := requestOf(requestTerm)
+	layers, layersErr := fromValue[[]access.Layer](layersTerm.Value)
+	if err := errors.Join(principalErr, requestErr, layersErr); err != nil {
+		return nil, err
+	}
+	return toTerm(s.Decide(principal, request, layers...))
+}
+
+func layerTraits(_ opa.BuiltinContext, kindTerm *ast.Term) (*ast.Term, error) {
+	kind, err := builtins.StringOperand(kindTerm.Value, 1)
+	if err != nil {
+		return nil, err
+	}
+	return toTerm(iam.LayerKind(kind).Traits())
 }
 
 // screen exists for speed: every controller is tried on every other cluster's
@@ -112,7 +136,7 @@ func screen(call opa.BuiltinContext, principalTerm, requestTerm, resourcesTerm *
 	var kept []*ast.Term
 	err := resources.Iter(func(term *ast.Term) error {
 		resource, err := s.resource(term)
-		if err == nil && !s.refuses(principal, resource.Target(request)) {
+		if err == nil && !s.Refuses(principal, resource.Target(request)) {
 			kept = append(kept, term)
 		}
 		return err
@@ -121,13 +145,13 @@ func screen(call opa.BuiltinContext, principalTerm, requestTerm, resourcesTerm *
 }
 
 func admits(call opa.BuiltinContext, layerTerm, callerTerm, requestTerm *ast.Term) (*ast.Term, error) {
-	layer, layerErr := fromValue[input.Layer](layerTerm.Value)
+	layer, layerErr := fromValue[access.Layer](layerTerm.Value)
 	caller, callerErr := fromValue[iam.Caller](callerTerm.Value)
 	request, requestErr := requestOf(requestTerm)
 	if err := errors.Join(layerErr, callerErr, requestErr); err != nil {
 		return nil, err
 	}
-	return toTerm(iam.Admits(sessionOf(call.Context).parser.Layer(layer), caller, request))
+	return toTerm(sessionOf(call.Context).Decide(access.FromCaller(caller), request, layer))
 }
 
 func examples(call opa.BuiltinContext, principalTerm, actionTerm *ast.Term) (*ast.Term, error) {
@@ -140,7 +164,7 @@ func examples(call opa.BuiltinContext, principalTerm, actionTerm *ast.Term) (*as
 }
 
 func trusted(call opa.BuiltinContext, layerTerm, actionTerm *ast.Term) (*ast.Term, error) {
-	layer, layerErr := fromValue[input.Layer](layerTerm.Value)
+	layer, layerErr := fromValue[access.Layer](layerTerm.Value)
 	action, actionErr := fromValue[string](actionTerm.Value)
 	if err := errors.Join(layerErr, actionErr); err != nil {
 		return nil, err
@@ -171,7 +195,7 @@ func inputOf(_ opa.BuiltinContext, snapshotTerm, versionTerm *ast.Term) (*ast.Te
 		}
 		settings.Versions = map[string]karpenter.Range{"": versions}
 	}
-	view := input.NewView(s.Accounts[0], s.TakenAt, settings, new(input.Parser)).EachNode()
+	view := input.NewView(s.Accounts[0], s.TakenAt, settings, new(access.Parser)).EachNode()
 	in := view.Input(s.Accounts[0].Clusters[0])
 	in.Account = view.Account()
 	in.Account.Nodes = view.Neighbours()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/rego/input"
@@ -41,19 +42,13 @@ type Attempt struct {
 	// Owned says that a fix must be limited by Karpenter's ownership tags.
 	Owned bool `json:"owned"`
 	// Admission is set if the request was put to a trust or queue policy.
-	Admission *Admission `json:"admission"`
+	Admission *access.Admission `json:"admission"`
 
 	// The rest is for the rule's own use in grouping and wording.
 	Cause string          `json:"cause"`
 	Label string          `json:"label"`
 	Pool  string          `json:"pool"`
 	Call  *karpenter.Call `json:"call"`
-}
-
-// Admission is a caller and the policy that was asked to admit it.
-type Admission struct {
-	Layer  input.Layer `json:"layer"`
-	Caller iam.Caller  `json:"caller"`
 }
 
 // Finding is a report's finding, with the requests behind it.

@@ -12,7 +12,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	opa "github.com/open-policy-agent/opa/v1/rego"
 
-	"github.com/karpaudit/karpaudit/rego/input"
+	"github.com/karpaudit/karpaudit/audit/access"
 )
 
 //go:embed lib rules
@@ -32,7 +32,7 @@ type Source struct {
 // Engine holds compiled rules. It is safe for concurrent use.
 type Engine struct {
 	rules  []*Rule
-	parser input.Parser
+	parser access.Parser
 	// customSeeNeighbours is false if no custom rule can read input.account.nodes,
 	// which then need not be built a second time, node by node.
 	customSeeNeighbours bool

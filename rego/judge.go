@@ -3,13 +3,12 @@ package rego
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
@@ -54,6 +53,9 @@ func (e *Engine) Judge(account *snapshot.Account, now time.Time, settings input.
 	}
 }
 
+// View returns the view of the account that the built-in rules get their input from.
+func (j *Judge) View() *input.View { return j.grouped.View }
+
 // WithFix returns a judge of the same account after a fix was added to a role.
 func (j *Judge) WithFix(account *snapshot.Account) *Judge {
 	fixed := func(p perspective) perspective { return perspective{p.WithPolicies(account), p.account} }
@@ -77,7 +79,7 @@ type Outcome struct {
 	// Questions are for the IAM simulator. With its answers, judge again.
 	Questions []snapshot.Question
 	// Samples are one request of each role, action and verdict, if asked for.
-	Samples []Sample
+	Samples []access.Sample
 }
 
 // Task says what to do with a cluster. The zero Task runs every rule.
@@ -91,9 +93,9 @@ func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Ou
 	in := j.grouped.Input(c)
 	outcome := j.describe(c, in)
 
-	s := j.newSession()
+	s := newSession(&j.engine.parser, j.account.Simulations, j.resources)
 	if task.Sample {
-		s.samples = map[sampleKey]Sample{}
+		s.KeepSamples()
 	}
 	ctx = context.WithValue(ctx, sessionKey{}, s)
 	builtin := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in) })
@@ -115,8 +117,8 @@ func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Ou
 		}
 		outcome.record(rule, checks, evaluator().view)
 	}
-	outcome.Questions = slices.Collect(maps.Values(s.open))
-	outcome.Samples = slices.Collect(maps.Values(s.samples))
+	outcome.Questions = s.Questions()
+	outcome.Samples = s.Samples()
 	return outcome
 }
 
@@ -139,7 +141,7 @@ func (j *Judge) describe(c *snapshot.Cluster, in input.Input) *Outcome {
 	if source := in.Karpenter.Source; in.Controller != nil && (source == karpenter.FromTags || source == karpenter.Assumed) {
 		outcome.note("Only a lower bound of Karpenter's version is known, so what later versions need was not demanded. Give it with --karpenter-version.")
 	}
-	for _, err := range j.engine.parser.Faults(in) {
+	for _, err := range in.PolicyErrors(&j.engine.parser) {
 		outcome.gap("parse policy", err)
 	}
 	return outcome

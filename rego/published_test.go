@@ -39,6 +39,9 @@ func TestInputSchemaIsCurrent(t *testing.T) {
 	if err := reflector.AddGoComments("github.com/karpaudit/karpaudit/rego", "input"); err != nil {
 		t.Fatal(err)
 	}
+	if err := reflector.AddGoComments("github.com/karpaudit/karpaudit/rego", "../audit/access"); err != nil {
+		t.Fatal(err)
+	}
 	schema := reflector.Reflect(input.Input{})
 	schema.Version = "http://json-schema.org/draft-07/schema#" // the newest that OPA reads
 	text, err := json.Marshal(schema, jsontext.WithIndent("  "))

@@ -1,60 +1,110 @@
 package iam
 
-import (
-	"slices"
-	"strings"
+import "strings"
+
+// Caller identifies who makes a request, as an entry of a Principal element does.
+type Caller struct {
+	// Type is AWS, Service or Federated.
+	Type string `json:"type"`
+	// ID is a role's ARN with its path, a service principal or an identity provider's ARN.
+	ID string `json:"id"`
+}
+
+// The values of Caller.Type.
+const (
+	AWSCaller       = "AWS"
+	ServiceCaller   = "Service"
+	FederatedCaller = "Federated"
 )
 
+// Role returns the caller that a session of the role is.
+func Role(arn string) Caller { return Caller{Type: AWSCaller, ID: arn} }
+
 // anyone is "Principal": "*".
-var anyone = Caller{Type: "AWS", ID: "*"}
+var anyone = Caller{Type: AWSCaller, ID: "*"}
 
-// Admits decides whether a trust or resource policy lets caller make the request.
-// An empty r.Resource means the resource that the policy is attached to.
-func Admits(layer Layer, caller Caller, r Request) Decision {
-	return newAdmission(caller, r).decide([]Layer{layer})
+// Principal is a caller with what is known of it. A service or a web identity has
+// only its Caller. It is safe for concurrent use.
+type Principal struct {
+	Caller
+	// Tags are the role's tags, overridden by the session's.
+	Tags map[string]string
+	// UnknownTags are principal tag keys whose presence or value is not known.
+	UnknownTags []string
+	// TagsUnread makes every principal tag that is not in Tags unknown.
+	TagsUnread bool
+	// OnInstance is set for a node's role, whose requests carry the keys that
+	// describe the instance. They are absent otherwise.
+	OnInstance bool
+	// Context holds further keys of every request: organization, time, network.
+	Context Context
+	// Layers are those on every request that it makes: its identity policies and
+	// their limits. A layer that is left out is not consulted.
+	Layers []Layer
 }
 
-// ExplainAdmission returns the reasoning behind Admits.
-func ExplainAdmission(layer Layer, caller Caller, r Request) LayerTrace {
-	return newAdmission(caller, r).trace(layer)
-}
+// principalMatch is how a Principal element takes in a caller. The later the
+// value, the fewer of the caller's own layers must also allow the request.
+type principalMatch uint8
 
-func newAdmission(caller Caller, r Request) *evaluation {
-	principal := &Principal{TagsUnread: caller.Type == "AWS"}
-	if caller.Type == "AWS" {
-		principal.ARN = caller.ID
+const (
+	notMatched principalMatch = iota
+	// byAccount delegates the decision to the caller's account.
+	byAccount
+	byName
+	byWildcard
+)
+
+// matchPrincipal says how the statement's Principal or NotPrincipal takes in caller.
+func (s *statement) matchPrincipal(caller Caller) principalMatch {
+	match := notMatched
+	for _, entry := range s.callers {
+		match = max(match, caller.matchEntry(entry))
 	}
-	e := newEvaluation(principal, r)
-	e.caller, e.someResource = &caller, false
-	return e
+	switch {
+	case !s.notPrincipal:
+		return match
+	case match == notMatched:
+		return byWildcard
+	}
+	return notMatched
 }
 
-// admits reports whether the statement's Principal or NotPrincipal takes in caller.
-func (s *statement) admits(caller Caller) bool {
-	return slices.ContainsFunc(s.callers, caller.isNamedBy) != s.notPrincipal
+// excludes reports whether the statement is about other callers.
+func (s *statement) excludes(caller Caller) bool {
+	return s.namesPrincipals && s.matchPrincipal(caller) == notMatched
 }
 
-func (c Caller) isNamedBy(entry Caller) bool {
-	if entry == anyone || entry == c {
-		return true
+func (c Caller) matchEntry(entry Caller) principalMatch {
+	switch entry {
+	case anyone:
+		return byWildcard
+	case c:
+		return byName
 	}
 	arn, ok := ParseARN(c.ID)
+	if !ok || c.Type != AWSCaller || entry.Type != AWSCaller {
+		return notMatched
+	}
 	root := ARN{Partition: arn.Partition, Service: "iam", Account: arn.Account, Resource: "root"}
-	return ok && c.Type == "AWS" && entry.Type == "AWS" && (entry.ID == arn.Account || entry.ID == root.String())
+	if entry.ID == arn.Account || entry.ID == root.String() {
+		return byAccount
+	}
+	return notMatched
 }
 
-// issued reports whether k is a claim of the caller's own identity provider.
-func (c Caller) issued(k *key) bool {
+// hasClaim reports whether k is a claim of the caller's own identity provider.
+func (c Caller) hasClaim(k *key) bool {
 	_, issuer, ok := strings.Cut(c.ID, ":oidc-provider/")
 	return ok && strings.HasPrefix(k.lower, strings.ToLower(issuer)+":")
 }
 
 // globalKey answers for the keys in which the caller differs from a role's session.
 func (c Caller) globalKey(name string) (fact, bool) {
-	if c.Type == "AWS" {
+	if c.Type == AWSCaller {
 		return fact{}, false
 	}
-	isService := c.Type == "Service"
+	isService := c.Type == ServiceCaller
 	switch name {
 	case "aws:principaltype":
 		return anything, true

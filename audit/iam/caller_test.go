@@ -11,7 +11,7 @@ const (
 	provider = "arn:aws:iam::111122223333:oidc-provider/" + issuer
 )
 
-func TestAdmits(t *testing.T) {
+func TestPrincipalElement(t *testing.T) {
 	events := iam.Caller{Type: "Service", ID: "events.amazonaws.com"}
 	pod := iam.Caller{Type: "Federated", ID: provider}
 	session := iam.Caller{Type: "AWS", ID: roleARN}
@@ -51,7 +51,7 @@ func TestAdmits(t *testing.T) {
 		if tt.caller == pod {
 			r = iam.Request{Action: "sts:AssumeRoleWithWebIdentity", Context: iam.Context{issuer + ":sub": {"system:serviceaccount:a:b"}}}
 		}
-		if got := summary(iam.Admits(iam.Layer{Kind: iam.Trust, Policies: []iam.Named{{Policy: p}}}, tt.caller, r)); got != tt.want {
+		if got := summary(iam.Decide(&iam.Principal{Caller: tt.caller}, r, iam.Layer{Kind: iam.Trust, Policies: []iam.NamedPolicy{{Policy: p}}})); got != tt.want {
 			t.Errorf("%s for %s: got %q, want %q", tt.elements, tt.caller.ID, got, tt.want)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 // nearMiss is an Allow that does not apply, measured by how far off it is.
 type nearMiss struct {
-	judged
+	statementResult
 	failed []Test
 	// Each of these is 0 or 1.
 	otherCaller, otherPurpose, otherResource int
@@ -18,7 +18,7 @@ type nearMiss struct {
 
 // closestAllow returns the statement that a person would point to as the one
 // that was meant to allow the request.
-func (e *evaluation) closestAllow(statements []judged) (nearMiss, bool) {
+func (e *evaluation) closestAllow(statements []statementResult) (nearMiss, bool) {
 	var misses []nearMiss
 	for _, m := range statements {
 		if !m.deny && !e.isForOtherType(m.statement) {
@@ -35,9 +35,9 @@ func (e *evaluation) isForOtherType(s *statement) bool {
 	return !s.notResource && e.resourceApplies(s) == no && len(e.patternsOfType(s)) == 0
 }
 
-func (e *evaluation) measure(m judged) nearMiss {
-	miss := nearMiss{judged: m, failed: only(Fails, e.tests(m.statement))}
-	if e.caller != nil && !m.admits(*e.caller) {
+func (e *evaluation) measure(m statementResult) nearMiss {
+	miss := nearMiss{statementResult: m, failed: withOutcome(Fails, e.tests(m.statement))}
+	if m.excludes(e.principal.Caller) {
 		miss.otherCaller = 1
 	}
 	if e.resourceApplies(m.statement) == no {

@@ -103,7 +103,7 @@ func TestOperators(t *testing.T) {
 		t.Run(fmt.Sprintf("%s %s on %q", tt.operator, tt.wanted, tt.found), func(t *testing.T) {
 			r := terminating(nil)
 			r.Context = iam.Context{"TEST:key": tt.found}
-			d := role(t, allowIf(fmt.Sprintf(`%q:{"test:Key":%s}`, tt.operator, tt.wanted))).Decide(r)
+			d := iam.Decide(role(t, allowIf(fmt.Sprintf(`%q:{"test:Key":%s}`, tt.operator, tt.wanted))), r)
 			if d.Verdict != tt.want {
 				t.Errorf("got %s, want %s", summary(d), tt.want)
 			}
@@ -120,7 +120,7 @@ func TestVariablesNeedTheCurrentVersion(t *testing.T) {
 		p := role(t)
 		p.Layers[0].Policies[0].Policy = old
 		for value, want := range map[string]iam.Verdict{"core": denied, "${aws:PrincipalTag/team}": allowed} {
-			if got := p.Decide(terminating(tags{"a": value})).Verdict; got != want {
+			if got := iam.Decide(p, terminating(tags{"a": value})).Verdict; got != want {
 				t.Errorf("%q with %q: got %s, want %s", version, value, got, want)
 			}
 		}

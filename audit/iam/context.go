@@ -1,6 +1,7 @@
 package iam
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -24,8 +25,10 @@ var (
 type evaluation struct {
 	Request
 	principal *Principal
-	// caller is set when a trust or resource policy is being asked.
-	caller *Caller
+	// layers are the principal's own and then those of the path.
+	layers []Layer
+	// hasResourcePolicy is set if one of the layers grants to principals that it names.
+	hasResourcePolicy bool
 
 	action         action
 	role, resource ARN
@@ -34,24 +37,34 @@ type evaluation struct {
 	someResource bool
 
 	// assumed fixes keys that have a few possible values, by lower-cased name;
-	// open is such a key that was met and is not yet fixed.
-	assumed map[string]fact
-	open    *key
+	// ambiguousKey is such a key that was looked up and is not yet fixed.
+	assumed      map[string]fact
+	ambiguousKey *key
 }
 
-func newEvaluation(p *Principal, r Request) *evaluation {
-	e := &evaluation{Request: r, principal: p, action: parseAction(r.Action), someResource: r.Resource == ""}
-	e.role, _ = ParseARN(p.ARN)
+func newEvaluation(p *Principal, r Request, path ...Layer) *evaluation {
+	e := &evaluation{Request: r, principal: p, action: parseAction(r.Action), layers: append(slices.Clip(p.Layers), path...)}
+	e.hasResourcePolicy = slices.ContainsFunc(path, func(layer Layer) bool { return layer.Kind.Traits().grantsToNamed() })
+	e.someResource = r.Resource == "" && !e.hasResourcePolicy
+	if p.Type == AWSCaller {
+		e.role, _ = ParseARN(p.ID)
+	}
 	e.resource, _ = ParseARN(r.Resource)
 	e.carried = uncatalogued
 	if !e.someResource {
 		e.carried = keysCarried(e.action, e.resource)
 	}
-	if e.action.service == "iam" && e.role.Partition == "aws" {
-		e.Region = "us-east-1"
+	if e.action.service == "iam" {
+		e.Region = cmp.Or(EndpointRegion(e.role.Partition), e.Region)
 	}
 	return e
 }
+
+// EndpointRegion returns the aws:RequestedRegion of calls to IAM, which has one
+// endpoint in each partition. It is empty for a partition that is not known.
+func EndpointRegion(partition string) string { return endpointRegions[partition] }
+
+var endpointRegions = map[string]string{"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}
 
 // lookup returns what is known of a key.
 func (e *evaluation) lookup(k *key) fact {
@@ -66,8 +79,8 @@ func (e *evaluation) lookup(k *key) fact {
 		if assumed, ok := e.assumed[k.lower]; ok {
 			return assumed
 		}
-		if e.open == nil || k.lower < e.open.lower {
-			e.open = k
+		if e.ambiguousKey == nil || k.lower < e.ambiguousKey.lower {
+			e.ambiguousKey = k
 		}
 	}
 	return f
@@ -164,7 +177,7 @@ func (e *evaluation) serviceKey(k *key) fact {
 		return fact{}
 	case k.service == e.action.service && e.carried.hasServiceKey(k):
 		return anything
-	case e.caller != nil && e.caller.issued(k):
+	case e.principal.hasClaim(k):
 		return anything
 	}
 	return fact{}
@@ -178,14 +191,12 @@ func (e *evaluation) instanceKey() fact {
 }
 
 func (e *evaluation) globalKey(name string) fact {
-	if e.caller != nil {
-		if f, ok := e.caller.globalKey(name); ok {
-			return f
-		}
+	if f, ok := e.principal.globalKey(name); ok {
+		return f
 	}
 	switch name {
 	case "aws:principalarn":
-		return ifGiven(e.principal.ARN)
+		return ifGiven(e.principal.ID)
 	case "aws:principalaccount":
 		return ifGiven(e.role.Account)
 	case "aws:principaltype":

@@ -79,7 +79,7 @@ func TestKeys(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			if d := role(t, allowIf(tt.conditions)).Decide(tt.request); d.Verdict != tt.want {
+			if d := iam.Decide(role(t, allowIf(tt.conditions)), tt.request); d.Verdict != tt.want {
 				t.Errorf("got %s, want %s", summary(d), tt.want)
 			}
 		})
@@ -91,7 +91,7 @@ func TestPrincipalKeys(t *testing.T) {
 	r := terminating(nil)
 	check := func(step string, want iam.Verdict) {
 		t.Helper()
-		if got := p.Decide(r).Verdict; got != want {
+		if got := iam.Decide(p, r).Verdict; got != want {
 			t.Errorf("%s: got %s, want %s", step, got, want)
 		}
 	}
@@ -110,7 +110,7 @@ func TestPrincipalKeys(t *testing.T) {
 
 func TestKnownContext(t *testing.T) {
 	p := &iam.Principal{
-		ARN: roleARN, Tags: tags{"team": "core"},
+		Caller: iam.Role(roleARN), Tags: tags{"team": "core"},
 		Context: iam.Context{"aws:CurrentTime": {"2026-01-01"}, "aws:SourceVpc": {"vpc-1"}, "aws:SourceIp": {}},
 	}
 	r := terminating(tags{"Name": "n"})
@@ -132,7 +132,7 @@ func TestKnownContext(t *testing.T) {
 }
 
 func TestResourceOrganizationIsKnownOnlyInTheRolesOwnAccount(t *testing.T) {
-	p := &iam.Principal{ARN: "arn:aws:iam::111122223333:role/r", Context: iam.Context{"aws:PrincipalOrgID": {"o-1"}}}
+	p := &iam.Principal{Caller: iam.Role("arn:aws:iam::111122223333:role/r"), Context: iam.Context{"aws:PrincipalOrgID": {"o-1"}}}
 	own := iam.Request{Action: "ec2:RunInstances", Resource: "arn:aws:ec2:eu-west-1:111122223333:subnet/s"}
 	if got := p.KnownContext(own)["aws:ResourceOrgID"]; len(got) != 1 || got[0] != "o-1" {
 		t.Errorf("own subnet: got %v, want o-1", got)
@@ -155,7 +155,7 @@ func TestRevokedSessionsEndWithinTwelveHours(t *testing.T) {
 	} {
 		p := role(t, allowAll, denyIf(`"DateLessThan":{"aws:TokenIssueTime":"`+tt.revoked+`"}`))
 		p.Context = iam.Context{"aws:CurrentTime": {tt.now}}
-		if d := p.Decide(terminating(nil)); d.Verdict != tt.want {
+		if d := iam.Decide(p, terminating(nil)); d.Verdict != tt.want {
 			t.Errorf("%+v: got %s", tt, summary(d))
 		}
 	}
@@ -167,7 +167,7 @@ func TestDenyOnEveryInterfaceStopsTheCNI(t *testing.T) {
 		"arn:aws:ec2:*:*:network-interface/*":     denied,
 		"arn:aws:ec2:*:*:network-interface/eni-1": allowed,
 	} {
-		d := role(t, allowAll, when("Deny", resource, "")).Decide(iam.Request{Action: "ec2:AssignPrivateIpAddresses", Region: "eu-west-1"})
+		d := iam.Decide(role(t, allowAll, when("Deny", resource, "")), iam.Request{Action: "ec2:AssignPrivateIpAddresses", Region: "eu-west-1"})
 		if d.Verdict != want {
 			t.Errorf("%s: got %s, want %s", resource, summary(d), want)
 		}

@@ -10,60 +10,37 @@ import (
 // each one multiplies the work.
 const maxAssumptions = 4
 
-// Decide returns IAM's verdict on a request by the principal.
-func (p *Principal) Decide(r Request) Decision {
-	return newEvaluation(p, r).decide(p.Layers)
+// Decide returns IAM's verdict on a request. It consults the principal's own
+// layers and path, the other layers that the request meets, such as a role's trust
+// policy or a queue's policy.
+func Decide(p *Principal, r Request, path ...Layer) Decision {
+	e := newEvaluation(p, r, path...)
+	return e.decide(e.layers)
 }
 
-// Refuses reports whether a request is plainly denied, without working out why.
-// It is the quick way through many requests: what it lets by may still be denied.
+// Refuses reports whether the principal's own layers deny a request, without
+// working out why. It is faster than Decide, and may miss a denial that Decide finds.
 func (p *Principal) Refuses(r Request) bool {
 	e := newEvaluation(p, r)
 	return slices.ContainsFunc(p.Layers, func(layer Layer) bool {
-		found := e.survey(layer)
-		return found.allowsNothing() || slices.ContainsFunc(found.statements, judged.denies)
+		result := e.evaluateLayer(layer)
+		return result.allowsNothing() || slices.ContainsFunc(result.statements, statementResult.denies)
 	})
 }
 
-// Explain returns, layer by layer, the reasoning behind Decide.
-func (p *Principal) Explain(r Request) []LayerTrace {
-	traces := make([]LayerTrace, len(p.Layers))
-	for i, layer := range p.Layers {
-		traces[i] = newEvaluation(p, r).trace(layer)
-	}
-	return traces
-}
-
-func (e *evaluation) trace(layer Layer) LayerTrace {
-	trace := LayerTrace{Kind: layer.Kind, Target: layer.Target, Verdict: e.decide([]Layer{layer}).Verdict}
-	found := e.survey(layer)
-	trace.Unread = found.unread
-	for _, m := range found.statements {
-		effect := "Allow"
-		if m.deny {
-			effect = "Deny"
-		}
-		trace.Statements = append(trace.Statements, StatementTrace{
-			Policy: m.policy, Statement: m.number, Sid: m.sid, Effect: effect,
-			Outcome: m.applies.outcome(), Tests: e.tests(m.statement),
-		})
-	}
-	return trace
-}
-
-// decide weighs the layers. If that leaves a doubt and some key has only a few
-// possible values, it tries each: they may all come to the same verdict.
+// decide gives the verdict of the layers. If that is unknown and some key has only
+// a few possible values, it tries each: they may all give the same verdict.
 func (e *evaluation) decide(layers []Layer) Decision {
-	decision := e.weigh(layers)
-	if decision.Verdict != Unknown || e.open == nil || len(e.assumed) == maxAssumptions {
+	decision := e.combine(e.evaluateLayers(layers))
+	if decision.Verdict != Unknown || e.ambiguousKey == nil || len(e.assumed) == maxAssumptions {
 		return decision
 	}
 	var agreed Decision
-	for i, f := range e.derive(e.open).alternatives() {
-		world := *e
-		world.open, world.assumed = nil, map[string]fact{e.open.lower: f}
-		maps.Copy(world.assumed, e.assumed)
-		d := world.decide(layers)
+	for i, value := range e.derive(e.ambiguousKey).alternatives() {
+		trial := *e
+		trial.ambiguousKey, trial.assumed = nil, map[string]fact{e.ambiguousKey.lower: value}
+		maps.Copy(trial.assumed, e.assumed)
+		d := trial.decide(layers)
 		if i == 0 {
 			agreed = d
 		}
@@ -74,82 +51,97 @@ func (e *evaluation) decide(layers []Layer) Decision {
 	return agreed
 }
 
-// weigh goes on after a denial, so that one repair does not just expose the next.
-func (e *evaluation) weigh(layers []Layer) Decision {
-	var blockers, doubts []Reason
-	surveys := make([]survey, len(layers))
-	for i, layer := range layers {
-		surveys[i] = e.survey(layer)
-		blockers = append(blockers, e.blockers(&surveys[i])...)
+// combine gives the reasons of every layer, not only the first that denies, so
+// that one repair does not just expose the next.
+func (e *evaluation) combine(results []layerResult) Decision {
+	reasons := []Reason{}
+	for i := range results {
+		reasons = e.appendDenials(reasons, &results[i])
 	}
-	if len(blockers) > 0 {
-		return Decision{Verdict: Denied, Reasons: blockers}
+	if len(reasons) > 0 {
+		return Decision{Verdict: Denied, Reasons: reasons}
 	}
-	for i := range surveys {
-		doubts = append(doubts, e.doubts(&surveys[i])...)
+	for i := range results {
+		reasons = e.appendUnknowns(reasons, &results[i])
 	}
-	if len(doubts) > 0 {
-		return Decision{Verdict: Unknown, Reasons: doubts}
+	if len(reasons) > 0 {
+		return Decision{Verdict: Unknown, Reasons: reasons}
 	}
-	grants := []Reason{}
-	for i := range surveys {
-		grants = append(grants, e.grants(&surveys[i])...)
+	for i := range results {
+		reasons = e.appendGrants(reasons, &results[i])
 	}
-	return Decision{Verdict: Allowed, Reasons: grants}
+	return Decision{Verdict: Allowed, Reasons: reasons}
 }
 
-// survey is what one layer says about the action.
-type survey struct {
+// layerResult is what one layer says about the request.
+type layerResult struct {
 	Layer
-	statements []judged
-	unread     []string
+	// statements are those that cover the action.
+	statements []statementResult
+	// unread names the policies that could not be read.
+	unread []string
 	// allows is whether one of the statements allows the request.
 	allows truth
+	// bypassed is whether another layer makes an Allow in this one unnecessary.
+	bypassed truth
+	// mayBypassAnother is set if an undecided Allow here would make up for
+	// another layer's lack of one.
+	mayBypassAnother bool
 }
 
-// judged is a statement that covers the action.
-type judged struct {
+// statementResult is whether one statement applies to the request.
+type statementResult struct {
 	*statement
 	policy  string
 	applies truth
 }
 
-func (m judged) denies() bool { return m.deny && m.applies == yes }
+func (s statementResult) denies() bool { return s.deny && s.applies == yes }
 
-func (s *survey) allowsNothing() bool { return s.allows == no && len(s.unread) == 0 }
+func (l *layerResult) allowsNothing() bool { return l.allows == no && len(l.unread) == 0 }
 
-func (e *evaluation) survey(layer Layer) survey {
-	found := survey{Layer: layer}
+func (e *evaluation) evaluateLayers(layers []Layer) []layerResult {
+	results := make([]layerResult, len(layers))
+	for i, layer := range layers {
+		results[i] = e.evaluateLayer(layer)
+	}
+	if e.hasResourcePolicy && !e.crossesAccounts() {
+		e.markBypassed(results)
+	}
+	return results
+}
+
+func (e *evaluation) evaluateLayer(layer Layer) layerResult {
+	result := layerResult{Layer: layer}
 	for _, named := range layer.Policies {
 		if named.Policy == nil {
-			found.unread = append(found.unread, named.Name)
+			result.unread = append(result.unread, named.Name)
 		}
 		for _, s := range named.Policy.all() {
 			if !s.covers(e.action) {
 				continue
 			}
-			m := judged{statement: s, policy: named.Name, applies: e.applies(s)}
-			found.statements = append(found.statements, m)
+			applies := e.applies(s)
+			result.statements = append(result.statements, statementResult{statement: s, policy: named.Name, applies: applies})
 			if !s.deny {
-				found.allows = max(found.allows, m.applies)
+				result.allows = max(result.allows, applies)
 			}
 		}
 	}
-	return found
+	return result
 }
 
-func (e *evaluation) blockers(layer *survey) []Reason {
-	var reasons []Reason
-	for _, m := range layer.statements {
-		if m.denies() {
-			reasons = append(reasons, layer.cite(ExplicitDeny, m, e.appendConditionTests([]Test{}, m.statement)))
+func (e *evaluation) appendDenials(reasons []Reason, layer *layerResult) []Reason {
+	for _, s := range layer.statements {
+		if s.denies() {
+			reasons = append(reasons, layer.cite(ExplicitDeny, s, e.appendConditionTests([]Test{}, s.statement)))
 		}
 	}
-	if !layer.allowsNothing() {
+	if !layer.allowsNothing() || layer.bypassed != no {
 		return reasons
 	}
 	if miss, ok := e.closestAllow(layer.statements); ok {
-		return append(reasons, layer.cite(NoAllow, miss.judged, miss.failed))
+		return append(reasons, layer.cite(NoAllow, miss.statementResult, miss.failed))
 	}
 	names := make([]string, len(layer.Policies))
 	for i, named := range layer.Policies {
@@ -158,43 +150,41 @@ func (e *evaluation) blockers(layer *survey) []Reason {
 	return append(reasons, layer.reason(NoAllow, strings.Join(names, ", ")))
 }
 
-func (e *evaluation) doubts(layer *survey) []Reason {
-	var reasons []Reason
+func (e *evaluation) appendUnknowns(reasons []Reason, layer *layerResult) []Reason {
 	for _, name := range layer.unread {
 		reasons = append(reasons, layer.reason(Unread, name))
 	}
-	for _, m := range layer.statements {
-		if m.applies == maybe && (m.deny || layer.allows != yes) {
-			reasons = append(reasons, layer.cite(UnknownKey, m, only(Undecided, e.tests(m.statement))))
+	allowMatters := max(layer.allows, layer.bypassed) != yes || layer.mayBypassAnother
+	for _, s := range layer.statements {
+		if s.applies == maybe && (s.deny || allowMatters) {
+			reasons = append(reasons, layer.cite(UnknownKey, s, withOutcome(Undecided, e.tests(s.statement))))
 		}
 	}
 	return reasons
 }
 
-func (e *evaluation) grants(layer *survey) []Reason {
-	if layer.Kind == Boundary || layer.Kind == Session || layer.Kind == SCP {
-		// These only limit what another layer grants.
-		return nil
+func (e *evaluation) appendGrants(reasons []Reason, layer *layerResult) []Reason {
+	if !layer.Kind.Traits().Grants {
+		return reasons
 	}
-	var reasons []Reason
-	for _, m := range layer.statements {
-		if m.applies == yes {
-			reasons = append(reasons, layer.cite(Grant, m, e.appendConditionTests([]Test{}, m.statement)))
+	for _, s := range layer.statements {
+		if s.applies == yes {
+			reasons = append(reasons, layer.cite(Grant, s, e.appendConditionTests([]Test{}, s.statement)))
 		}
 	}
 	return reasons
 }
 
-func (s *survey) reason(kind ReasonKind, policy string) Reason {
-	return Reason{Kind: kind, Layer: s.Kind, Target: s.Target, Policy: policy, Tests: []Test{}}
+func (l *layerResult) reason(kind ReasonKind, policy string) Reason {
+	return Reason{Kind: kind, Layer: l.Kind, Target: l.Target, Policy: policy, Tests: []Test{}}
 }
 
-func (s *survey) cite(kind ReasonKind, m judged, tests []Test) Reason {
-	reason := s.reason(kind, m.policy)
-	reason.Statement, reason.Sid, reason.Tests = m.number, m.sid, tests
+func (l *layerResult) cite(kind ReasonKind, s statementResult, tests []Test) Reason {
+	reason := l.reason(kind, s.policy)
+	reason.Statement, reason.Sid, reason.Tests = s.number, s.sid, tests
 	return reason
 }
 
-func only(outcome Outcome, tests []Test) []Test {
+func withOutcome(outcome Outcome, tests []Test) []Test {
 	return slices.DeleteFunc(tests, func(t Test) bool { return t.Outcome != outcome })
 }

@@ -39,7 +39,7 @@ func TestActionsAndResources(t *testing.T) {
 		{`"Action":"*","NotResource":"arn:aws:ec2:*:*:${aws:username}*"`, instance, allowed},
 	}
 	for _, tt := range tests {
-		d := role(t, `{"Effect":"Allow",`+tt.elements+`}`).Decide(iam.Request{Action: terminate, Resource: tt.resource})
+		d := iam.Decide(role(t, `{"Effect":"Allow",`+tt.elements+`}`), iam.Request{Action: terminate, Resource: tt.resource})
 		if d.Verdict != tt.want {
 			t.Errorf("%s on %s: got %s, want %s", tt.elements, tt.resource, summary(d), tt.want)
 		}
@@ -50,7 +50,7 @@ func TestLayers(t *testing.T) {
 	const inVPC = `"StringEquals":{"aws:SourceVpc":"vpc-1"}`
 	identity := func(statements ...string) iam.Layer { return layer(t, iam.Identity, statements...) }
 	unread := func(l iam.Layer) iam.Layer {
-		l.Policies = append(l.Policies, iam.Named{Name: "secret"})
+		l.Policies = append(l.Policies, iam.NamedPolicy{Name: "secret"})
 		return l
 	}
 	open := identity(allowAll)
@@ -83,8 +83,8 @@ func TestLayers(t *testing.T) {
 		},
 	}
 	for _, tt := range tests {
-		p := iam.Principal{ARN: roleARN, Layers: tt.layers}
-		if got := summary(p.Decide(terminating(nil))); got != tt.want {
+		p := iam.Principal{Caller: iam.Role(roleARN), Layers: tt.layers}
+		if got := summary(iam.Decide(&p, terminating(nil))); got != tt.want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, tt.want)
 		}
 	}
@@ -122,7 +122,7 @@ func TestClosestAllow(t *testing.T) {
 		{"tagging on creation", creating, []string{allowIf(wantBoth), allowIf(onCreate)}, "2 ec2:CreateAction"},
 	}
 	for _, tt := range tests {
-		if got, want := summary(role(t, tt.statements...).Decide(tt.request)), "denied; no-allow identity "+tt.want; got != want {
+		if got, want := summary(iam.Decide(role(t, tt.statements...), tt.request)), "denied; no-allow identity "+tt.want; got != want {
 			t.Errorf("%s: got %q, want %q", tt.name, got, want)
 		}
 	}
@@ -132,7 +132,7 @@ func TestEvidence(t *testing.T) {
 	p := role(t, `{"Effect":"Allow","Action":"sqs:*","Resource":"*"}`, `{"Sid":"Nodes","Effect":"Allow","Action":"ec2:*",
 		"Resource":["arn:aws:ec2:us-east-1:*:volume/*","arn:aws:ec2:us-east-1:*:instance/*"],
 		"Condition":{"StringLike":{"ec2:ResourceTag/Name":["${aws:PrincipalTag/team}-*","${aws:username}"]},"Null":{"aws:ResourceTag/x":true}}}`)
-	p.Layers = append(p.Layers, iam.Layer{Kind: iam.SCP, Target: "ou-1", Policies: []iam.Named{{Name: "secret"}}})
+	p.Layers = append(p.Layers, iam.Layer{Kind: iam.SCP, Target: "ou-1", Policies: []iam.NamedPolicy{{Name: "secret"}}})
 	resource := iam.Test{Operator: "Resource", Wanted: []string{"arn:aws:ec2:us-east-1:*:instance/*"}, Found: []string{instance}, Outcome: iam.Fails}
 	null := iam.Test{Operator: "Null", Key: "aws:ResourceTag/x", Wanted: []string{"true"}, Found: []string{}, Outcome: iam.Holds}
 	name := iam.Test{Operator: "StringLike", Key: "ec2:ResourceTag/Name", Wanted: []string{"core-*", "${aws:username}"}, Found: []string{"ip-1"}, Outcome: iam.Fails}
@@ -141,7 +141,7 @@ func TestEvidence(t *testing.T) {
 	decision := iam.Decision{Verdict: denied, Reasons: []iam.Reason{
 		{Kind: iam.NoAllow, Layer: iam.Identity, Policy: "identity-policy", Statement: 2, Sid: "Nodes", Tests: []iam.Test{resource, name}},
 	}}
-	if diff := cmp.Diff(decision, p.Decide(r)); diff != "" {
+	if diff := cmp.Diff(decision, iam.Decide(p, r)); diff != "" {
 		t.Error(diff)
 	}
 	traces := []iam.LayerTrace{
@@ -150,7 +150,7 @@ func TestEvidence(t *testing.T) {
 		}},
 		{Kind: iam.SCP, Target: "ou-1", Verdict: unknown, Unread: []string{"secret"}},
 	}
-	if diff := cmp.Diff(traces, p.Explain(r)); diff != "" {
+	if diff := cmp.Diff(traces, iam.Explain(p, r)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -174,7 +174,7 @@ func TestOnSomeResource(t *testing.T) {
 		{"deny on the region", []string{allowAll, denyIf(`"StringNotEquals":{"aws:RequestedRegion":"us-east-1"}`)}, denied},
 	}
 	for _, tt := range tests {
-		if d := role(t, tt.statements...).Decide(iam.Request{Action: terminate, Region: "eu-west-1"}); d.Verdict != tt.want {
+		if d := iam.Decide(role(t, tt.statements...), iam.Request{Action: terminate, Region: "eu-west-1"}); d.Verdict != tt.want {
 			t.Errorf("%s: got %s, want %s", tt.name, summary(d), tt.want)
 		}
 	}
@@ -192,10 +192,10 @@ func BenchmarkDecide(b *testing.B) {
 		for i := range 10 {
 			r.ResourceTags[fmt.Sprint("example.com/tag-", i)] = "value"
 		}
-		b.Run(string(p.Decide(r).Verdict), func(b *testing.B) {
+		b.Run(string(iam.Decide(p, r).Verdict), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				p.Decide(r)
+				iam.Decide(p, r)
 			}
 		})
 	}

@@ -74,24 +74,3 @@ type Test struct {
 	Found   []string `json:"found"`
 	Outcome Outcome  `json:"outcome"`
 }
-
-// LayerTrace is the whole of one layer's reasoning, for a person to read.
-type LayerTrace struct {
-	Kind    LayerKind
-	Target  string
-	Verdict Verdict
-	// Unread names the policies that could not be read.
-	Unread []string
-	// Statements are those that cover the action.
-	Statements []StatementTrace
-}
-
-// StatementTrace is every test of one statement, its resource first.
-type StatementTrace struct {
-	Policy    string
-	Statement int
-	Sid       string
-	Effect    string
-	Outcome   Outcome
-	Tests     []Test
-}

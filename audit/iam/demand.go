@@ -29,7 +29,7 @@ func (e *evaluation) waysPastLimits(layers []Layer) [][]demand {
 		for _, s := range e.covering(layer) {
 			if s.deny {
 				ways = combine(ways, e.escapes(s))
-			} else if layer.Kind != Identity && e.applies(s) != no {
+			} else if !layer.Kind.Traits().Grants && e.applies(s) != no {
 				allows = append(allows, slices.DeleteFunc(demandsOf(s), func(d demand) bool { return !d.key.isObjectTag() }))
 			}
 		}

@@ -32,7 +32,7 @@ func (p *Principal) Examples(action string) []Example {
 	examples, further := []Example{}, []Example{}
 	ways := e.waysPastLimits(p.Layers)
 	for _, layer := range p.Layers {
-		if layer.Kind != Identity {
+		if !layer.Kind.Traits().grantsToHolder() {
 			continue
 		}
 		for _, s := range e.covering(layer) {
@@ -56,7 +56,7 @@ func (p *Principal) Examples(action string) []Example {
 
 // Examples returns one example for each Allow that covers the action.
 func (p *Policy) Examples(action string) []Example {
-	e := newEvaluation(&Principal{TagsUnread: true}, Request{Action: action})
+	e := newEvaluation(&Principal{Caller: Role(""), TagsUnread: true}, Request{Action: action})
 	examples := []Example{}
 	for _, s := range p.all() {
 		if !s.deny && s.covers(e.action) {

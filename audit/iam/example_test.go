@@ -24,7 +24,7 @@ func TestExamplesSatisfyTheirStatement(t *testing.T) {
 	} {
 		p := role(t, allowIf(conditions))
 		x := p.Examples("ec2:CreateTags")[0]
-		d := p.Decide(iam.Request{Action: "ec2:CreateTags", Resource: instance, ResourceTags: x.ResourceTags, RequestTags: x.RequestTags, Context: x.Context})
+		d := iam.Decide(p, iam.Request{Action: "ec2:CreateTags", Resource: instance, ResourceTags: x.ResourceTags, RequestTags: x.RequestTags, Context: x.Context})
 		if d.Verdict != allowed {
 			t.Errorf("%s: %+v is %s", conditions, x, summary(d))
 		}
@@ -70,7 +70,7 @@ func TestSomeExampleGetsPastEveryLayer(t *testing.T) {
 		p := role(t, tt.identity...)
 		p.Layers = append(p.Layers, layer(t, iam.Boundary, tt.boundary...), layer(t, iam.SCP, tt.scp...))
 		examples := p.Examples(terminate)
-		if !slices.ContainsFunc(examples, func(x iam.Example) bool { return p.Decide(terminating(x.ResourceTags)).Verdict == allowed }) {
+		if !slices.ContainsFunc(examples, func(x iam.Example) bool { return iam.Decide(p, terminating(x.ResourceTags)).Verdict == allowed }) {
 			t.Errorf("%s: none of %+v is allowed", name, examples)
 		}
 	}

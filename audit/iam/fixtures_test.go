@@ -53,13 +53,13 @@ func policy(t fataler, statements ...string) *iam.Policy {
 
 func layer(t fataler, kind iam.LayerKind, statements ...string) iam.Layer {
 	t.Helper()
-	return iam.Layer{Kind: kind, Policies: []iam.Named{{Name: string(kind) + "-policy", Policy: policy(t, statements...)}}}
+	return iam.Layer{Kind: kind, Policies: []iam.NamedPolicy{{Name: string(kind) + "-policy", Policy: policy(t, statements...)}}}
 }
 
 func role(t fataler, statements ...string) *iam.Principal {
 	t.Helper()
 	return &iam.Principal{
-		ARN: roleARN, Tags: tags{"team": "core", "star": "*"}, UnknownTags: []string{"pod"},
+		Caller: iam.Role(roleARN), Tags: tags{"team": "core", "star": "*"}, UnknownTags: []string{"pod"},
 		Layers: []iam.Layer{layer(t, iam.Identity, statements...)},
 	}
 }

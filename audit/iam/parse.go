@@ -15,7 +15,7 @@ var (
 	versions          = []string{versionWithVariables, "2008-10-17"}
 	effects           = []string{"Allow", "Deny"}
 	policyElements    = []string{"Version", "Id", "Statement"}
-	callerTypes       = []string{"AWS", "Service", "Federated", "CanonicalUser"}
+	callerTypes       = []string{AWSCaller, ServiceCaller, FederatedCaller, "CanonicalUser"}
 	statementElements = []string{
 		"Sid", "Effect", "Principal", "NotPrincipal", "Action", "NotAction", "Resource", "NotResource", "Condition",
 	}
@@ -29,12 +29,12 @@ func Parse(document []byte) (*Policy, error) {
 // ParseResourcePolicy reads a trust or queue policy, whose statements name their
 // callers and need no Resource.
 func ParseResourcePolicy(document []byte) (*Policy, error) {
-	return parser{namesCallers: true}.policy(document)
+	return parser{namesPrincipals: true}.policy(document)
 }
 
 type parser struct {
-	namesCallers bool
-	hasVariables bool
+	namesPrincipals bool
+	hasVariables    bool
 }
 
 func (p parser) policy(document []byte) (*Policy, error) {
@@ -55,14 +55,14 @@ func (p parser) policy(document []byte) (*Policy, error) {
 	policy := &Policy{}
 	statements, ok := members["Statement"]
 	switch {
-	case !ok && p.namesCallers:
+	case !ok && p.namesPrincipals:
 		// SQS leaves such a policy when a queue's last permission is removed.
 		return policy, nil
 	case !ok:
 		return nil, errors.New("the policy has no Statement")
 	}
 	for i, n := range statements.list() {
-		s := &statement{number: i + 1, sid: sidOf(n)}
+		s := &statement{number: i + 1, sid: sidOf(n), namesPrincipals: p.namesPrincipals}
 		if err := p.statement(n, s); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.label(), err)
 		}
@@ -166,7 +166,7 @@ func (parser) actions(members map[string]node, s *statement) (err error) {
 }
 
 func (p parser) resources(members map[string]node, s *statement) error {
-	texts, negated, err := patterns(members, "Resource", !p.namesCallers)
+	texts, negated, err := patterns(members, "Resource", !p.namesPrincipals)
 	s.notResource = negated
 	for _, text := range texts {
 		s.resources = append(s.resources, parseTemplate(text, true, p.hasVariables))
@@ -179,7 +179,7 @@ func (p parser) callers(members map[string]node, s *statement) error {
 	if err != nil || n.name == "" {
 		return err
 	}
-	if !p.namesCallers {
+	if !p.namesPrincipals {
 		return fmt.Errorf("it has a %s, which only a trust or resource policy may have", n.name)
 	}
 	s.notPrincipal = negated

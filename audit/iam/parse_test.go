@@ -110,11 +110,11 @@ func FuzzParse(f *testing.F) {
 			p := role(t)
 			p.Layers[0].Policies[0].Policy = parsed
 			r := terminating(tags{"a": "1", "A": ""})
-			if d, trace := p.Decide(r), p.Explain(r); d.Verdict != trace[0].Verdict {
+			if d, trace := iam.Decide(p, r), iam.Explain(p, r); d.Verdict != trace[0].Verdict {
 				t.Fatalf("Decide says %s and Explain %s", d.Verdict, trace[0].Verdict)
 			}
 			p.Examples(terminate)
-			iam.NewSieve([]*iam.Policy{parsed}).Resource(instance)
+			iam.NewClassifier([]*iam.Policy{parsed}).Resource(instance)
 		}
 	})
 }

@@ -21,7 +21,10 @@ type statement struct {
 	actionIndex actionIndex
 	// resources is empty in a trust policy, which is about its own role.
 	resources []template
-	callers   []Caller
+	// namesPrincipals is set in a trust or resource policy, where the statement
+	// applies only to callers.
+	namesPrincipals bool
+	callers         []Caller
 	// conditions are ordered by lower-cased key.
 	conditions []*condition
 

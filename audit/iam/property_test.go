@@ -60,8 +60,8 @@ func TestAddingADenyNeverAllowsMore(t *testing.T) {
 	order := []iam.Verdict{denied, unknown, allowed}
 	rapid.Check(t, func(t *rapid.T) {
 		statements, r := anyStatements.Draw(t, "statements"), anyRequest.Draw(t, "request")
-		before := role(t, statements...).Decide(r).Verdict
-		after := role(t, append(statements, anyStatement("Deny").Draw(t, "deny"))...).Decide(r).Verdict
+		before := iam.Decide(role(t, statements...), r).Verdict
+		after := iam.Decide(role(t, append(statements, anyStatement("Deny").Draw(t, "deny"))...), r).Verdict
 		if slices.Index(order, after) > slices.Index(order, before) {
 			t.Fatalf("%s became %s", before, after)
 		}
@@ -73,9 +73,9 @@ func TestOrderAndNamesNeverMatter(t *testing.T) {
 		statements, r := anyStatements.Draw(t, "statements"), anyRequest.Draw(t, "request")
 		split := role(t)
 		for i, s := range rapid.Permutation(statements).Draw(t, "order") {
-			split.Layers[0].Policies = append(split.Layers[0].Policies, iam.Named{Name: fmt.Sprint(i), Policy: policy(t, s)})
+			split.Layers[0].Policies = append(split.Layers[0].Policies, iam.NamedPolicy{Name: fmt.Sprint(i), Policy: policy(t, s)})
 		}
-		diff := cmp.Diff(role(t, statements...).Decide(r), split.Decide(r),
+		diff := cmp.Diff(iam.Decide(role(t, statements...), r), iam.Decide(split, r),
 			cmpopts.IgnoreFields(iam.Reason{}, "Policy", "Statement"),
 			cmpopts.SortSlices(func(a, b iam.Reason) bool { return fmt.Sprint(a.Kind, a.Tests) < fmt.Sprint(b.Kind, b.Tests) }))
 		if diff != "" {
@@ -88,11 +88,11 @@ func TestKnownVerdictHoldsForEveryValueOfAnUnknownKey(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p, r := role(t, anyStatements.Draw(t, "statements")...), anyRequest.Draw(t, "request")
 		r.ResourceTagsUnread = rapid.Bool().Draw(t, "unread")
-		blind := p.Decide(r).Verdict
+		blind := iam.Decide(p, r).Verdict
 		value := rapid.SliceOfN(anyValue, 0, 1)
 		r.ResourceTagsUnread = false
 		r.Context = iam.Context{"aws:SourceVpc": value.Draw(t, "vpc"), "aws:PrincipalTag/pod": value.Draw(t, "pod")}
-		if seeing := p.Decide(r).Verdict; blind != unknown && seeing != blind {
+		if seeing := iam.Decide(p, r).Verdict; blind != unknown && seeing != blind {
 			t.Fatalf("%s became %s", blind, seeing)
 		}
 	})
@@ -100,7 +100,7 @@ func TestKnownVerdictHoldsForEveryValueOfAnUnknownKey(t *testing.T) {
 
 func TestListsAreNeverNil(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		d := role(t, anyStatements.Draw(t, "statements")...).Decide(anyRequest.Draw(t, "request"))
+		d := iam.Decide(role(t, anyStatements.Draw(t, "statements")...), anyRequest.Draw(t, "request"))
 		if text := fmt.Sprintf("%#v", d); strings.Contains(text, "(nil)") {
 			t.Fatal(text)
 		}

@@ -8,7 +8,7 @@ import (
 
 // applies says whether a statement that covers the action applies to the request.
 func (e *evaluation) applies(s *statement) truth {
-	if e.caller != nil && !s.admits(*e.caller) {
+	if s.excludes(e.principal.Caller) {
 		return no
 	}
 	t := e.resourceApplies(s)
@@ -81,7 +81,7 @@ func (e *evaluation) coversEveryResource(s *statement) truth {
 // tests returns every comparison that the statement makes, in the order of Reason.Tests.
 func (e *evaluation) tests(s *statement) []Test {
 	tests := make([]Test, 0, len(s.conditions)+1)
-	if e.caller != nil {
+	if s.namesPrincipals {
 		tests = append(tests, e.callerTest(s))
 	}
 	if len(s.resources) > 0 {
@@ -107,8 +107,8 @@ func (e *evaluation) callerTest(s *statement) Test {
 		wanted[i] = caller.ID
 	}
 	return Test{
-		Operator: elementName("Principal", s.notPrincipal), Wanted: wanted, Found: []string{e.caller.ID},
-		Outcome: truthOf(s.admits(*e.caller)).outcome(),
+		Operator: elementName("Principal", s.notPrincipal), Wanted: wanted, Found: []string{e.principal.ID},
+		Outcome: truthOf(!s.excludes(e.principal.Caller)).outcome(),
 	}
 }
 

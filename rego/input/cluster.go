@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -84,9 +85,9 @@ type Image struct {
 type Queue struct {
 	ARN string `json:"arn"`
 	// State is absent if the queue is referred to but does not exist.
-	State  State  `json:"state"`
-	Policy Layer  `json:"policy"`
-	KMSKey string `json:"kms_key"`
+	State  State        `json:"state"`
+	Policy access.Layer `json:"policy"`
+	KMSKey string       `json:"kms_key"`
 	// Rules are the EventBridge rules that target the queue.
 	Rules      []snapshot.EventRule `json:"rules"`
 	RulesState State                `json:"rules_state"`
@@ -202,7 +203,7 @@ func (v *View) profiles(c *snapshot.Cluster) []Profile {
 			continue
 		}
 		profiles = append(profiles, Profile{
-			Resource:  Resource{ID: arn, ARN: arn, Region: v.iamRegion(), Count: 1, Tags: tags.Value, TagsUnread: tags.State == snapshot.Unread},
+			Resource:  Resource{ID: arn, ARN: arn, Region: iam.EndpointRegion(v.account.Partition), Count: 1, Tags: tags.Value, TagsUnread: tags.State == snapshot.Unread},
 			Role:      profile.Value.Role,
 			CreatedAt: profile.Value.CreatedAt,
 			InUse:     v.profilesInUse[arn],
@@ -219,7 +220,7 @@ func describeQueue(lookup snapshot.Lookup[snapshot.Queue]) *Queue {
 	queue := &Queue{
 		ARN:        live.ARN,
 		State:      stateOf(live.Attributes.State),
-		Policy:     Layer{Kind: iam.Resource},
+		Policy:     access.Layer{Kind: iam.Resource},
 		KMSKey:     live.Attributes.Value.KMSKey,
 		Rules:      live.Rules.Value,
 		RulesState: stateOf(live.Rules.State),

@@ -51,7 +51,7 @@ func (v *View) group(class classOf) {
 
 type classifier struct {
 	view  *View
-	sieve *iam.Sieve
+	sieve *iam.Classifier
 	// blind says that SCPs are unread, and so may look at anything.
 	blind bool
 	// ownership holds the values that rules and fixes compare Karpenter's tags with.
@@ -66,7 +66,7 @@ func newClassifier(v *View) *classifier {
 	for _, c := range v.account.Clusters {
 		ownership[c.Name] = true
 	}
-	return &classifier{view: v, sieve: iam.NewSieve(v.allPolicies()), blind: v.account.SCPsUnread(), ownership: ownership}
+	return &classifier{view: v, sieve: iam.NewClassifier(v.allPolicies()), blind: v.account.SCPsUnread(), ownership: ownership}
 }
 
 // class is equal for two nodes only if they are alike. It is valid until the next call.

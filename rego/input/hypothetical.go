@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
@@ -70,7 +71,7 @@ func (v *View) launch(c *snapshot.Cluster, era karpenter.Era, p pool) Launch {
 			path += "00000000-0000-0000-0000-000000000000/" // the node class's UID
 		}
 		arn := v.arn("iam", "", "instance-profile/"+path+c.Name+"_0000000000000000000")
-		launch.Profile = new(next(arn, v.iamRegion(), union(p.requestedTags, names.Tags(era.Profile))))
+		launch.Profile = new(next(arn, iam.EndpointRegion(v.account.Partition), union(p.requestedTags, names.Tags(era.Profile))))
 	}
 	return launch
 }

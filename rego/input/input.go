@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -19,11 +20,11 @@ type Input struct {
 	Cluster   Cluster   `json:"cluster"`
 	Karpenter Karpenter `json:"karpenter"`
 	// Controller is left out if no controller role was found.
-	Controller *Principal `json:"controller,omitzero"`
+	Controller *access.Principal `json:"controller,omitzero"`
 	// NodeRoles are the roles that nodes run with.
-	NodeRoles []Principal `json:"node_roles"`
+	NodeRoles []access.Principal `json:"node_roles"`
 	// CNIRole is left out unless kube-system:aws-node has a role of its own.
-	CNIRole *Principal `json:"cni_role,omitzero"`
+	CNIRole *access.Principal `json:"cni_role,omitzero"`
 	// Hypothetical holds resources that do not exist.
 	Hypothetical Hypothetical `json:"hypothetical"`
 	// Plan is left out unless a Terraform plan is being judged.
@@ -31,7 +32,7 @@ type Input struct {
 }
 
 // State is found, absent or unread.
-type State string
+type State = access.State
 
 func stateOf(s snapshot.State) State {
 	if s == snapshot.Unread {
@@ -146,12 +147,27 @@ type Attachment struct {
 }
 
 // Principals returns every role in the input.
-func (in Input) Principals() []Principal {
+func (in Input) Principals() []access.Principal {
 	principals := slices.Clone(in.NodeRoles)
-	for _, p := range []*Principal{in.Controller, in.CNIRole} {
+	for _, p := range []*access.Principal{in.Controller, in.CNIRole} {
 		if p != nil {
 			principals = append(principals, *p)
 		}
 	}
 	return principals
+}
+
+// PolicyErrors returns an error for each of the input's policies that cannot be parsed.
+func (in Input) PolicyErrors(parser *access.Parser) []error {
+	var errs []error
+	for _, p := range in.Principals() {
+		errs = slices.Concat(errs, parser.Errors(p.Name, p.Layers...), parser.Errors(p.Name, p.Trust))
+		if via := p.PodIdentity.ViaSession; via != nil {
+			errs = slices.Concat(errs, parser.Errors(via.Name, via.Layers...), parser.Errors(via.Name, p.PodIdentity.ViaTrust))
+		}
+	}
+	if queue := in.Cluster.Queue; queue != nil {
+		errs = append(errs, parser.Errors(queue.ARN, queue.Policy)...)
+	}
+	return errs
 }

@@ -8,69 +8,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
-// Principal is a role in one cluster's session: all that iam.decide needs.
-type Principal struct {
-	ARN  string `json:"arn"`
-	Name string `json:"name"`
-	// State is absent for a role that is referred to but does not exist.
-	State State `json:"state"`
-	// Tags are the role's, overridden by the session's.
-	Tags        map[string]string `json:"tags"`
-	TagsUnread  bool              `json:"tags_unread"`
-	UnknownTags []string          `json:"unknown_tags"`
-	Context     iam.Context       `json:"context"`
-	// OnInstance says that the role's credentials come from an EC2 instance.
-	OnInstance bool `json:"on_instance"`
-	// Layers must each allow a request.
-	Layers []Layer `json:"layers"`
-	// SCPsUnread leaves the organization's answer to the IAM simulator.
-	SCPsUnread bool  `json:"scps_unread"`
-	Trust      Layer `json:"trust"`
-	// Sizes are those of its identity policies.
-	Sizes       []PolicySize `json:"sizes"`
-	PodIdentity PodIdentity  `json:"pod_identity"`
-}
-
-// Layer is a set of policies of which one must allow a request. A policy with an
-// empty document could not be read.
-type Layer struct {
-	// Kind is identity, boundary, session, scp, trust or resource.
-	Kind iam.LayerKind `json:"kind"`
-	// Target is the root, unit or account that a level of SCPs is attached to.
-	Target   string            `json:"target"`
-	Policies []snapshot.Policy `json:"policies"`
-}
-
-// PolicySize is a policy's length as IAM's quotas count it.
-type PolicySize struct {
-	Name string `json:"name"`
-	// ARN is empty for an inline policy.
-	ARN        string `json:"arn"`
-	Characters int    `json:"characters"`
-}
-
-// PodIdentity is the association that gives a pod the role.
-type PodIdentity struct {
-	State          State  `json:"state"`
-	Namespace      string `json:"namespace"`
-	ServiceAccount string `json:"service_account"`
-	// SessionTags is empty if the association turns them off.
-	SessionTags map[string]string `json:"session_tags"`
-	// Via is the role that EKS assumes in order to chain to this one, if any.
-	Via      string `json:"via"`
-	ViaTrust Layer  `json:"via_trust"`
-}
-
 // Controller returns the controller's principal, or nil if it has none.
-func (v *View) Controller(c *snapshot.Cluster) *Principal {
+func (v *View) Controller(c *snapshot.Cluster) *access.Principal {
 	return v.principalIfAny(c, c.Controller.Value.Role)
 }
 
-func (v *View) principalIfAny(c *snapshot.Cluster, arn string) *Principal {
+func (v *View) principalIfAny(c *snapshot.Cluster, arn string) *access.Principal {
 	if arn == "" || v.account.Roles[arn].State == snapshot.Absent {
 		return nil
 	}
@@ -78,9 +26,17 @@ func (v *View) principalIfAny(c *snapshot.Cluster, arn string) *Principal {
 }
 
 // Principal returns a role as it acts for a cluster.
-func (v *View) Principal(c *snapshot.Cluster, arn string) Principal {
+func (v *View) Principal(c *snapshot.Cluster, arn string) access.Principal {
+	p := v.role(c, arn)
+	v.addPodIdentity(&p, c)
+	v.addSCPs(&p.Session)
+	return p
+}
+
+// role returns a role with its own policies and tags.
+func (v *View) role(c *snapshot.Cluster, arn string) access.Principal {
 	role := v.account.Roles[arn]
-	p := Principal{
+	p := access.Principal{Trust: v.trust(arn), Session: access.Session{
 		ARN:        arn,
 		Name:       lastSegment(arn),
 		State:      stateOf(role.State),
@@ -89,21 +45,22 @@ func (v *View) Principal(c *snapshot.Cluster, arn string) Principal {
 		Context:    v.sessionContext(),
 		OnInstance: slices.Contains(c.NodeRoles.Value, arn),
 		SCPsUnread: v.account.SCPsUnread(),
-		Trust:      v.trust(arn),
-	}
+	}}
 	if p.OnInstance && v.requireIMDSv2(c) {
 		p.Context["ec2:RoleDelivery"] = []string{"2.0"}
 	}
 	maps.Copy(p.Context, v.settings.Context)
 	v.addIdentity(&p, role.Value)
 	v.addBoundary(&p, role.Value.Boundary)
-	v.addSession(&p, c)
+	return p
+}
+
+func (v *View) addSCPs(session *access.Session) {
 	if scps := v.account.Organization.Value.SCPs; scps.Found() {
 		for _, level := range scps.Value {
-			p.Layers = append(p.Layers, Layer{Kind: iam.SCP, Target: level.Target, Policies: level.Policies})
+			session.Layers = append(session.Layers, access.Layer{Kind: iam.SCP, Target: level.Target, Policies: level.Policies})
 		}
 	}
-	return p
 }
 
 func (v *View) requireIMDSv2(c *snapshot.Cluster) bool {
@@ -111,15 +68,15 @@ func (v *View) requireIMDSv2(c *snapshot.Cluster) bool {
 	return len(cohorts) > 0 && !slices.ContainsFunc(cohorts, func(of cohort) bool { return of.first.Metadata.Tokens != "required" })
 }
 
-func (v *View) trust(arn string) Layer {
-	return Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}}
+func (v *View) trust(arn string) access.Layer {
+	return access.Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}}
 }
 
-func (v *View) addIdentity(p *Principal, role snapshot.Role) {
-	identity := Layer{Kind: iam.Identity}
+func (v *View) addIdentity(p *access.Principal, role snapshot.Role) {
+	identity := access.Layer{Kind: iam.Identity}
 	add := func(policy snapshot.Policy, arn string) {
 		identity.Policies = append(identity.Policies, policy)
-		p.Sizes = append(p.Sizes, PolicySize{Name: policy.Name, ARN: arn, Characters: iam.Size([]byte(policy.Document))})
+		p.Sizes = append(p.Sizes, access.PolicySize{Name: policy.Name, ARN: arn, Characters: iam.Size([]byte(policy.Document))})
 	}
 	for _, arn := range role.Attached.Value {
 		if v.account.Policies[arn].State != snapshot.Absent {
@@ -144,25 +101,25 @@ func (v *View) managedPolicy(arn string) snapshot.Policy {
 	return policy
 }
 
-func (v *View) addBoundary(p *Principal, boundary snapshot.Lookup[string]) {
+func (v *View) addBoundary(p *access.Principal, boundary snapshot.Lookup[string]) {
 	switch boundary.State {
 	case snapshot.Found:
-		p.addLayer(iam.Boundary, v.managedPolicy(boundary.Value))
+		addLayer(p, iam.Boundary, v.managedPolicy(boundary.Value))
 	case snapshot.Unread:
-		p.addLayer(iam.Boundary, snapshot.Policy{Name: "permissions boundary"})
+		addLayer(p, iam.Boundary, snapshot.Policy{Name: "permissions boundary"})
 	case snapshot.Absent:
 	}
 }
 
-func (p *Principal) addLayer(kind iam.LayerKind, policy snapshot.Policy) {
-	p.Layers = append(p.Layers, Layer{Kind: kind, Policies: []snapshot.Policy{policy}})
+func addLayer(p *access.Principal, kind iam.LayerKind, policy snapshot.Policy) {
+	p.Layers = append(p.Layers, access.Layer{Kind: kind, Policies: []snapshot.Policy{policy}})
 }
 
 // podTags are the session tags of Pod Identity that differ from pod to pod.
 var podTags = []string{"kubernetes-pod-name", "kubernetes-pod-uid"}
 
-// addSession adds what a Pod Identity association puts on the session.
-func (v *View) addSession(p *Principal, c *snapshot.Cluster) {
+// addPodIdentity adds what a Pod Identity association puts on the session.
+func (v *View) addPodIdentity(p *access.Principal, c *snapshot.Cluster) {
 	associations := c.EKS.Value.Associations
 	at := slices.IndexFunc(associations.Value, func(a snapshot.Association) bool { return a.ActingRole() == p.ARN })
 	if at < 0 {
@@ -170,25 +127,40 @@ func (v *View) addSession(p *Principal, c *snapshot.Cluster) {
 		if c.EKS.State != snapshot.Absent && associations.State == snapshot.Unread && v.trustsPods(p.Trust) {
 			p.PodIdentity.State = stateOf(snapshot.Unread)
 			p.UnknownTags = slices.Concat(slices.Sorted(maps.Keys(v.sessionTags(c, snapshot.Association{}))), podTags)
-			p.addLayer(iam.Session, snapshot.Policy{Name: "Pod Identity association"})
+			addLayer(p, iam.Session, snapshot.Policy{Name: "Pod Identity association"})
 		}
 		return
 	}
 
 	association := associations.Value[at]
-	p.PodIdentity = PodIdentity{State: stateOf(snapshot.Found), Namespace: association.Namespace, ServiceAccount: association.ServiceAccount}
-	if association.TargetRole != "" {
-		p.PodIdentity.Via, p.PodIdentity.ViaTrust = association.Role, v.trust(association.Role)
+	p.PodIdentity = access.PodIdentity{
+		State: stateOf(snapshot.Found), ClusterARN: v.clusterARN(c),
+		Namespace: association.Namespace, ServiceAccount: association.ServiceAccount,
 	}
 	if !association.DisableSessionTags {
 		p.PodIdentity.SessionTags = v.sessionTags(c, association)
-		maps.DeleteFunc(p.Tags, func(key, _ string) bool { return p.PodIdentity.SessionTags[strings.ToLower(key)] != "" })
-		maps.Copy(p.Tags, p.PodIdentity.SessionTags)
-		p.UnknownTags = podTags
+	}
+	addSessionTags(&p.Session, p.PodIdentity.SessionTags)
+	if association.TargetRole != "" {
+		// Both sessions have the tags. Only the target's has the session policy.
+		via := v.role(c, association.Role)
+		addSessionTags(&via.Session, p.PodIdentity.SessionTags)
+		v.addSCPs(&via.Session)
+		p.PodIdentity.Via, p.PodIdentity.ViaTrust, p.PodIdentity.ViaSession = via.ARN, via.Trust, &via.Session
 	}
 	if association.SessionPolicy != "" {
-		p.addLayer(iam.Session, snapshot.Policy{Name: "Pod Identity association", Document: association.SessionPolicy})
+		addLayer(p, iam.Session, snapshot.Policy{Name: "Pod Identity association", Document: association.SessionPolicy})
 	}
+}
+
+// addSessionTags overrides the role's tags, whatever their case, with Pod Identity's.
+func addSessionTags(session *access.Session, tags map[string]string) {
+	if len(tags) == 0 {
+		return
+	}
+	maps.DeleteFunc(session.Tags, func(key, _ string) bool { return tags[strings.ToLower(key)] != "" })
+	maps.Copy(session.Tags, tags)
+	session.UnknownTags = podTags
 }
 
 func (v *View) sessionTags(c *snapshot.Cluster, association snapshot.Association) map[string]string {
@@ -201,10 +173,10 @@ func (v *View) sessionTags(c *snapshot.Cluster, association snapshot.Association
 }
 
 // trustsPods reports whether Pod Identity might be able to assume a role.
-func (v *View) trustsPods(trust Layer) bool {
+func (v *View) trustsPods(trust access.Layer) bool {
 	policy := v.parser.Layer(trust).Policies[0].Policy
 	return policy == nil || slices.ContainsFunc(policy.Examples("sts:AssumeRole"), func(e iam.Example) bool {
-		return slices.Contains(e.Callers, iam.Caller{Type: "Service", ID: "pods.eks.amazonaws.com"})
+		return slices.Contains(e.Callers, iam.Caller{Type: iam.ServiceCaller, ID: "pods.eks.amazonaws.com"})
 	})
 }
 
@@ -225,7 +197,7 @@ func (v *View) sessionContext() iam.Context {
 }
 
 // tagKeys returns the tag keys that a principal's policies look at.
-func (v *View) tagKeys(p *Principal) []string {
+func (v *View) tagKeys(p *access.Principal) []string {
 	if p == nil {
 		return nil
 	}

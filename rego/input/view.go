@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -23,7 +24,7 @@ type View struct {
 	account  *snapshot.Account
 	now      time.Time
 	settings Settings
-	parser   *Parser
+	parser   *access.Parser
 
 	cohorts       map[clusterKey][]cohort
 	pools         map[clusterKey][]pool
@@ -36,7 +37,7 @@ type clusterKey struct{ region, name string }
 func keyOf(c *snapshot.Cluster) clusterKey { return clusterKey{c.Region, c.Name} }
 
 // NewView returns a view in which nodes that no policy can tell apart are one.
-func NewView(account *snapshot.Account, now time.Time, settings Settings, parser *Parser) *View {
+func NewView(account *snapshot.Account, now time.Time, settings Settings, parser *access.Parser) *View {
 	v := &View{account: account, now: now, settings: settings, parser: parser}
 	v.group(newClassifier(v).class)
 	return v
@@ -73,7 +74,7 @@ func (v *View) Account() Account {
 		ID:            v.account.ID,
 		Partition:     v.account.Partition,
 		Regions:       v.account.Regions,
-		IAMRegion:     v.iamRegion(),
+		IAMRegion:     iam.EndpointRegion(v.account.Partition),
 		Organization:  v.account.Organization.Value.ID,
 		SpotRole:      stateOf(v.account.SpotRole),
 		OIDCProviders: map[string]OIDCProvider{},
@@ -133,11 +134,6 @@ func (v *View) arn(service, region, resource string) string {
 
 func (v *View) clusterARN(c *snapshot.Cluster) string {
 	return v.arn("eks", c.Region, "cluster/"+c.Name)
-}
-
-// iamRegion is the aws:RequestedRegion of calls to IAM, which has one endpoint.
-func (v *View) iamRegion() string {
-	return map[string]string{"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}[v.account.Partition]
 }
 
 func lastSegment(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }

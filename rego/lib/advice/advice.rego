@@ -4,12 +4,6 @@ package lib.advice
 
 import data.lib.text
 
-_layers := {
-	"boundary": "permissions boundary",
-	"session": "session policy",
-	"scp": "service control policies",
-}
-
 # METADATA
 # description: |
 #   The remedy for a reason. It is empty where an added Allow is the cure: that is
@@ -18,7 +12,7 @@ for_reason(role, reason, actions) := "See this report's gaps and notes for why, 
 	reason.kind == "unread"
 } else := sprintf("Give the value of %s with --context KEY=VALUE, then scan again.", [text.list(keys)]) if {
 	reason.kind == "unknown-key"
-	keys := {key | some test in reason.tests; some key in _doubted(test)}
+	keys := {key | some test in reason.tests; some key in _unknown_keys(test)}
 	count(keys) > 0
 } else := sprintf("AWS does not document how it reads the Resource of %s. Write the ARN out in full.", [text.statement(reason)]) if {
 	reason.kind == "unknown-key"
@@ -26,9 +20,9 @@ for_reason(role, reason, actions) := "See this report's gaps and notes for why, 
 	reason.kind == "grant"
 } else := "" if {
 	reason.kind == "no-allow"
-	not _layers[reason.layer]
+	iam.layer(reason.layer).grants
 } else := sprintf("Remove or narrow %s.", [text.statement(reason)]) if {
-	reason.layer in {"trust", "resource"}
+	iam.layer(reason.layer).names_principals
 } else := sprintf("Set the tag %s in the node class's spec.tags as %s demands, or change that statement.", [
 	text.list(tags),
 	text.statement(reason),
@@ -36,10 +30,10 @@ for_reason(role, reason, actions) := "See this report's gaps and notes for why, 
 	reason.kind == "deny"
 	tags := _demanded_tags(reason)
 	count(tags) > 0
-} else := concat(" ", [_lift(role, reason, text.list(actions)), "No Allow on the role can help."])
+} else := concat(" ", [_unblock(role, reason, text.list(actions)), "No Allow on the role can help."])
 
 # A variable that is still in the wanted value is what was not known.
-_doubted(test) := variables if {
+_unknown_keys(test) := variables if {
 	variables := {match[1] | some match in regex.find_all_string_submatch_n(`\$\{([^,}]+)`, concat(" ", test.wanted), -1)}
 	count(variables) > 0
 } else := {test.key} - {""}
@@ -51,7 +45,7 @@ _demanded_tags(reason) := {tag |
 	tag := regex.find_all_string_submatch_n(`(?i)^aws:RequestTag/(.+)$`, test.key, 1)[0][1]
 }
 
-_lift(role, reason, actions) := sprintf(
+_unblock(role, reason, actions) := sprintf(
 	"Ask the organization's administrators to let %s call %s: an SCP that this account cannot read denies it.",
 	[text.name(role), actions],
 ) if {
@@ -59,15 +53,18 @@ _lift(role, reason, actions) := sprintf(
 	reason.statement == 0
 } else := sprintf("Remove %s, or narrow it so that it leaves out %s here.", [text.statement(reason), actions]) if {
 	reason.kind == "deny"
-	reason.layer in {"identity", "session"}
+	not iam.layer(reason.layer).shared
 } else := sprintf(
 	"Narrow %s, or exempt the role from it with the condition ArnNotLike aws:PrincipalArn %s.",
 	[text.statement(reason), role],
 ) if {
 	reason.kind == "deny"
-} else := sprintf("Widen %s, in the %s, to cover %s here.", [text.statement(reason), _layers[reason.layer], actions]) if {
+} else := sprintf("Widen %s, in the %s, to cover %s here.", [
+	text.statement(reason),
+	iam.layer(reason.layer).label, actions,
+]) if {
 	reason.statement > 0
 } else := sprintf("Allow %s in the %s (%s).", [
-	actions, _layers[reason.layer],
+	actions, iam.layer(reason.layer).label,
 	trim_space(concat(" ", [reason.target, reason.policy])),
 ])

@@ -14,7 +14,7 @@ denied(principal, attempts) := _groups(principal.arn, [_outcome(attempt, decisio
 	decision := iam.decide(principal, attempt.request)
 	decision.verdict != "allowed"
 	some reason in decision.reasons
-	not _guesswork(attempt, reason)
+	not _turns_on_unseen_tags(attempt, reason)
 ])
 
 # METADATA
@@ -37,11 +37,28 @@ refused(role, layer, caller, attempts) := _groups(role, [_outcome(attempt, decis
 ])
 
 # METADATA
+# description: |
+#   The same for a caller that is a role's session, whose own policies count too.
+#   Where the cause is in one of those, the role at fault is the session's.
+refused_session(role, layer, session, attempts) := array.concat(
+	_groups(role, [outcome | some outcome in outcomes; outcome.reason.layer == layer.kind]),
+	_groups(session.arn, [outcome | some outcome in outcomes; outcome.reason.layer != layer.kind]),
+) if {
+	admission := {"layer": layer, "caller": {"type": "AWS", "id": session.arn}, "session": session}
+	outcomes := [_outcome(object.union(attempt, {"admission": admission}), decision, reason) |
+		some attempt in attempts
+		decision := iam.decide_with(session, attempt.request, [layer])
+		decision.verdict != "allowed"
+		some reason in decision.reasons
+	]
+}
+
+# METADATA
 # description: How many live resources some attempts cover.
 total(attempts) := sum([n | some n in {attempt.id: attempt.count | some attempt in attempts}])
 
 # With no node to learn the user's tags from, a condition on one says nothing.
-_guesswork(attempt, reason) if {
+_turns_on_unseen_tags(attempt, reason) if {
 	reason.kind == "unknown-key"
 	attempt.id == ""
 	input.cluster.node_count == 0
@@ -80,7 +97,7 @@ _group(role, key, outcomes) := group if {
 		"role": role,
 		"resources": {outcome.attempt.id | some outcome in outcomes} - {""},
 		"attempts": [outcome.attempt | some outcome in outcomes],
-		"curable": [reason.kind, reason.layer] == ["no-allow", "identity"],
+		"curable": _curable(reason),
 		"remedy": advice.for_reason(role, reason, actions),
 		"evidence": {
 			"actions": actions,
@@ -94,6 +111,16 @@ _group(role, key, outcomes) := group if {
 			],
 		},
 	}
+}
+
+# An Allow added to the role cures only the lack of one among its own granting policies.
+default _curable(_) := false
+
+_curable(reason) if {
+	reason.kind == "no-allow"
+	layer := iam.layer(reason.layer)
+	layer.grants
+	not layer.names_principals
 }
 
 # A Deny can be a near miss too, where it turns on a value that fails to match.

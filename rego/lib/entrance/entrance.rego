@@ -1,5 +1,5 @@
 # METADATA
-# description: How a pod comes by a role. An entrance is a caller and its attempts on the role's trust policy.
+# description: How a pod assumes a role, as a caller and its attempts on the role's trust policy.
 package lib.entrance
 
 import data.lib.attempts
@@ -17,15 +17,39 @@ cluster_provider := attempts.iam_arn(concat("/", ["oidc-provider", input.cluster
 by_pod_identity(role) := {"caller": pods, "attempts": session(role, assumed, context)} if {
 	assumed := [arn | some arn in [role.pod_identity.via, role.arn]; arn != ""][0]
 	context := object.union(
-		{"aws:SourceAccount": [input.account.id], "aws:SourceArn": [input.cluster.arn]},
-		{"aws:SourceOrgID": id | id := role.context["aws:PrincipalOrgID"]},
+		{"aws:SourceAccount": [input.account.id], "aws:SourceArn": [_association_cluster(role)]},
+		{key: role.context[principal_key] | some key, principal_key in _organization_keys},
 	)
+}
+
+# The cluster and the role that EKS assumes are in one account, so in one organization.
+_organization_keys := {
+	"aws:SourceOrgID": "aws:PrincipalOrgID",
+	"aws:SourceOrgPaths": "aws:PrincipalOrgPaths",
+	"aws:ResourceOrgID": "aws:PrincipalOrgID",
+	"aws:ResourceOrgPaths": "aws:PrincipalOrgPaths",
+}
+
+_association_cluster(role) := role.pod_identity.cluster_arn if {
+	role.pod_identity.cluster_arn != ""
+} else := input.cluster.arn
+
+# METADATA
+# description: The calls by which an association's role assumes its target, with the external ID that EKS sends.
+to_target_role(target) := session(target, target.arn, {"sts:ExternalId": [external_id]}) if {
+	[_, _, _, region, account, cluster] := split(_association_cluster(target), ":")
+	association := target.pod_identity
+	external_id := concat("/", [
+		region, account, trim_prefix(cluster, "cluster/"),
+		association.namespace, association.service_account,
+	])
 }
 
 # METADATA
 # description: The calls that open a role's Pod Identity session on the role `arn`.
-session(role, arn, context) := [attempts.on_arn(action, arn, {"request_tags": tags, "context": context}) |
+session(role, arn, context) := [attempts.on_arn(action, arn, fields) |
 	tags := role.pod_identity.session_tags
+	fields := {"request_tags": tags, "unknown_tags": role.unknown_tags, "context": context}
 	some action in array.concat(["sts:AssumeRole"], ["sts:TagSession" | count(tags) > 0])
 ]
 

@@ -3,7 +3,8 @@
 # description: |
 #   The role's trust policy must admit Pod Identity or the cluster's OIDC provider.
 #   If it does not, a running pod fails when its credentials expire, and a new one
-#   never starts.
+#   never starts. A Pod Identity target role that trusts only the account also
+#   needs an Allow in the policies of the association's own role.
 # custom:
 #   severity: critical
 #   remedy: Correct the role's trust policy, or the association or provider that it relies on.
@@ -14,11 +15,9 @@ import data.lib.check
 import data.lib.entrance
 import data.lib.text
 
-checks contains check.fail("role", message, {"role": role, "remedy": "Create the role again, or give the pod another."}) if {
+checks contains _missing_role(input.cluster.controller.role) if {
 	input.cluster.controller.state == "found"
 	not input.controller
-	role := input.cluster.controller.role
-	message := sprintf("The controller's role %s does not exist.", [text.name(role)])
 }
 
 checks contains result if some result in _results
@@ -45,6 +44,11 @@ _results := check.or_pass(_pod_identity_findings) if {
 } else := {check.skip("Neither Pod Identity nor IRSA ties the controller's role to the cluster, so its trust was not judged.")} if {
 	input.controller
 }
+
+_missing_role(role) := check.fail("role", sprintf("The controller's role %s does not exist.", [text.name(role)]), {
+	"role": role,
+	"remedy": "Create the role again, or give the pod another.",
+})
 
 _trusted(action) := {caller | some example in iam.trusted(input.controller.trust, action); some caller in example.callers}
 

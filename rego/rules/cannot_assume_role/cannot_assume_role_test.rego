@@ -71,12 +71,73 @@ test_role_is_gone if {
 	fixture.only(_checks({"account": {"roles": {fixture.controller_arn: fixture.absent}}})).cause == "role"
 }
 
-test_chained_role_must_trust_the_one_before_it if {
-	via := "arn:aws:iam::111122223333:role/via"
-	chained := {
-		"cluster": _associations({"value": [{"namespace": "a", "serviceAccount": "b", "role": via, "targetRole": fixture.controller_arn}]}),
-		"account": {"roles": {via: fixture.role(fixture.trusting("pods.eks.amazonaws.com", "sts:*"), {})}},
-	}
-	fixture.only(_checks(chained)).role == fixture.controller_arn
-	fixture.passes(_checks(object.union(chained, {"trust": {"Effect": "Allow", "Principal": {"AWS": via}, "Action": "sts:*"}})))
+_via := "arn:aws:iam::111122223333:role/via"
+
+_root := "arn:aws:iam::111122223333:root"
+
+_trusting_role(principal, condition) := {"Effect": "Allow", "Principal": {"AWS": principal}, "Action": "sts:*", "Condition": condition}
+
+_via_role(statements) := fixture.role(fixture.trusting("pods.eks.amazonaws.com", "sts:*"), statements)
+
+_may_chain := {"Chain": fixture.allow("sts:*", fixture.controller_arn, {})}
+
+_chained(via, trust) := _checks({
+	"cluster": _associations({"value": [{"namespace": "a", "serviceAccount": "b", "role": _via, "targetRole": fixture.controller_arn}]}),
+	"account": {"roles": {_via: via}},
+	"trust": trust,
+})
+
+test_target_must_trust_the_role_before_it if {
+	finding := fixture.only(_chained(_via_role({}), fixture.trusting("pods.eks.amazonaws.com", "sts:*")))
+	[finding.status, finding.role, finding.cause] == ["fail", fixture.controller_arn, "trust:allow:"]
+}
+
+test_target_that_names_the_role_needs_no_allow if fixture.passes(_chained(_via_role({}), _trusting_role(_via, {})))
+
+test_target_that_trusts_the_account_needs_an_allow if {
+	finding := fixture.only(_chained(_via_role({}), _trusting_role(_root, {})))
+	[finding.status, finding.role, finding.cause, finding.curable] == ["fail", _via, "identity:allow:", true]
+	finding.evidence.actions == {"sts:AssumeRole", "sts:TagSession"}
+	fixture.passes(_chained(_via_role(_may_chain), _trusting_role(_root, {})))
+}
+
+test_session_tags_need_their_own_allow if {
+	via := _via_role({"Chain": fixture.allow("sts:AssumeRole", "*", {})})
+	fixture.only(_chained(via, _trusting_role(_root, {}))).evidence.actions == {"sts:TagSession"}
+}
+
+test_first_role_has_the_session_tags if {
+	condition := {"StringEquals": {"aws:PrincipalTag/kubernetes-namespace": "a"}}
+	fixture.passes(_chained(_via_role(_may_chain), _trusting_role(_root, condition)))
+}
+
+test_first_role_is_gone if {
+	finding := fixture.only(_chained(fixture.absent, _trusting_role(_root, {})))
+	[finding.status, finding.role, finding.cause] == ["fail", _via, "role"]
+}
+
+test_unread_policies_of_the_first_role_are_unknown if {
+	via := object.union(_via_role({}), {"value": {"attached": fixture.unread}})
+	fixture.brief(_chained(via, _trusting_role(_root, {}))) == {["unknown", "identity:unread:", set()]}
+}
+
+_asks_for(id) := _chained(_via_role(_may_chain), _trusting_role(_root, {"StringEquals": {"sts:ExternalId": id}}))
+
+test_external_id if {
+	fixture.passes(_asks_for("us-east-1/111122223333/prod/a/b"))
+	fixture.brief(_asks_for("us-east-1/111122223333/dev/a/b")) == {["fail", "trust:allow:sts:externalid", set()]}
+}
+
+_in_own_organization(organization) := _checks({
+	"account": {"organization": organization},
+	"trust": object.union(
+		fixture.trusting("pods.eks.amazonaws.com", "sts:*"),
+		{"Condition": {"StringEquals": {"aws:SourceOrgId": "${aws:ResourceOrgId}"}}},
+	),
+})
+
+test_trust_limited_to_its_own_organization if {
+	fixture.passes(_in_own_organization(fixture.found({"id": "o-1", "scps": fixture.absent})))
+	fixture.only(_in_own_organization(fixture.absent)).status == "fail"
+	fixture.only(_in_own_organization(fixture.unread)).status == "unknown"
 }

@@ -5,27 +5,38 @@ import data.lib.check
 import data.lib.entrance
 import data.lib.text
 
-_pod_identity_findings contains check.cured_by(check.finding(group, message), remedy) if {
-	some hop in _hops
-	some group in causes.refused(hop.role, hop.trust, hop.caller, hop.attempts)
-	message := sprintf("Pod Identity %s assume %s: its trust policy must let %s call %s.", [
-		text.cannot(group), text.name(hop.role),
-		hop.caller.id, text.list(group.evidence.actions),
-	])
-	actions := {attempt.request.action | some attempt in hop.attempts}
-	remedy := sprintf("In the role's trust policy, allow %s for the principal %s.", [text.list(actions), hop.caller.id])
+_association := input.controller.pod_identity
+
+_pod_identity_findings := _eks_findings(input.controller.arn, input.controller.trust) if {
+	_association.via == ""
+} else := {_missing_role(_association.via)} if {
+	_association.via_session.state == "absent"
+} else := _eks_findings(_association.via, _association.via_trust) | _target_findings
+
+# EKS assumes the association's own role.
+_eks_findings(role, trust) := {_trust_finding(group, eks.caller.id, eks.attempts) |
+	eks := entrance.by_pod_identity(input.controller)
+	some group in causes.refused(role, trust, eks.caller, eks.attempts)
 }
 
-_via := input.controller.pod_identity.via
+# With a target role, the association's role assumes the target in its turn.
+_target_findings contains _target_finding(group, attempts) if {
+	attempts := entrance.to_target_role(input.controller)
+	some group in causes.refused_session(input.controller.arn, input.controller.trust, _association.via_session, attempts)
+}
 
-_target := {"role": input.controller.arn, "trust": input.controller.trust}
+_target_finding(group, attempts) := _trust_finding(group, _association.via, attempts) if {
+	group.role == input.controller.arn
+} else := check.finding(group, sprintf("Pod Identity gives the pod %s, which %s call %s on its target role %s.", [
+	_association.via_session.name, text.cannot(group),
+	text.list(group.evidence.actions), input.controller.name,
+]))
 
-_hops := [object.union(entrance.by_pod_identity(input.controller), _target)] if {
-	_via == ""
-} else := [
-	object.union(entrance.by_pod_identity(input.controller), {"role": _via, "trust": input.controller.pod_identity.via_trust}),
-	object.union(_target, {
-		"caller": {"type": "AWS", "id": _via},
-		"attempts": entrance.session(input.controller, input.controller.arn, {}),
-	}),
-]
+_trust_finding(group, caller, attempts) := check.cured_by(check.finding(group, message), remedy) if {
+	message := sprintf("Pod Identity %s assume %s: its trust policy must let %s call %s.", [
+		text.cannot(group), text.name(group.role),
+		caller, text.list(group.evidence.actions),
+	])
+	actions := {attempt.request.action | some attempt in attempts}
+	remedy := sprintf("In the role's trust policy, allow %s for the principal %s.", [text.list(actions), caller])
+}

@@ -11,11 +11,11 @@ import (
 // maxRemembered bounds the values remembered for a key, as some differ on every node.
 const maxRemembered = 4096
 
-// Sieve numbers values so that two get the same number exactly when none of its
+// Classifier numbers values so that two get the same number exactly when none of its
 // policies can tell them apart, which lets one decision stand for many resources.
 // Where a variable is involved, distinct values get distinct numbers. It is not
 // safe for concurrent use.
-type Sieve struct {
+type Classifier struct {
 	// probes is by probeID; tags and keys remember it by the caller's spelling.
 	probes, tags, keys map[string]*probe
 
@@ -48,9 +48,9 @@ type resourceFamily struct {
 	number int
 }
 
-// NewSieve returns a sieve for the policies, of which any may be nil.
-func NewSieve(policies []*Policy) *Sieve {
-	s := &Sieve{
+// NewClassifier returns a classifier for the policies, of which any may be nil.
+func NewClassifier(policies []*Policy) *Classifier {
+	s := &Classifier{
 		probes: map[string]*probe{}, tags: map[string]*probe{}, keys: map[string]*probe{},
 		families: map[string]*resourceFamily{}, numbers: map[string]int{},
 	}
@@ -71,7 +71,7 @@ func NewSieve(policies []*Policy) *Sieve {
 	return s
 }
 
-func (s *Sieve) addConditions(st *statement) {
+func (s *Classifier) addConditions(st *statement) {
 	probeOf := func(k key) *probe {
 		id := probeID(k)
 		if s.probes[id] == nil {
@@ -102,16 +102,16 @@ func probeID(k key) string {
 
 // Tag numbers the value of a resource or request tag, or returns 0 if no condition
 // or variable names the tag. It does not count aws:TagKeys, which sees no values.
-func (s *Sieve) Tag(key, value string) int {
+func (s *Classifier) Tag(key, value string) int {
 	return s.classify(s.tags, "aws:ResourceTag/", key, value)
 }
 
 // Value numbers the value of a condition key, or returns 0 if nothing looks at it.
-func (s *Sieve) Value(conditionKey, value string) int {
+func (s *Classifier) Value(conditionKey, value string) int {
 	return s.classify(s.keys, "", conditionKey, value)
 }
 
-func (s *Sieve) classify(spellings map[string]*probe, prefix, name, value string) int {
+func (s *Classifier) classify(spellings map[string]*probe, prefix, name, value string) int {
 	p, seen := spellings[name]
 	if !seen {
 		p = s.probes[probeID(parseKey(prefix+name))]
@@ -142,7 +142,7 @@ func (s *Sieve) classify(spellings map[string]*probe, prefix, name, value string
 
 // Resource numbers an ARN, or returns 0 if the only pattern is "*". The patterns
 // are sorted out once for all ARNs that differ only in their last ID.
-func (s *Sieve) Resource(arn string) int {
+func (s *Classifier) Resource(arn string) int {
 	if len(s.patterns) == 0 {
 		return 0
 	}
@@ -158,7 +158,7 @@ func (s *Sieve) Resource(arn string) int {
 	return s.numberResource(family, arn)
 }
 
-func (s *Sieve) newFamily(stem string) *resourceFamily {
+func (s *Classifier) newFamily(stem string) *resourceFamily {
 	family, uniform := &resourceFamily{}, true
 	got, found := splitARN(stem)
 	plain := found == len(got) && !strings.Contains(got[resourceField], ":")
@@ -177,7 +177,7 @@ func (s *Sieve) newFamily(stem string) *resourceFamily {
 	return family
 }
 
-func (s *Sieve) numberResource(family *resourceFamily, arn string) int {
+func (s *Classifier) numberResource(family *resourceFamily, arn string) int {
 	s.signature = append(s.signature[:0], anyOne...)
 	for _, i := range family.patterns {
 		t := matchResource(s.patterns[i].text, arn)
@@ -193,7 +193,7 @@ func (s *Sieve) numberResource(family *resourceFamily, arn string) int {
 }
 
 // number returns the number of the signature, counting from 1.
-func (s *Sieve) number() int {
+func (s *Classifier) number() int {
 	number, ok := s.numbers[string(s.signature)]
 	if !ok {
 		number = len(s.numbers) + 1

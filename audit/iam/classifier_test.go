@@ -14,7 +14,7 @@ import (
 // outcomes lists the result of every test in every statement.
 func outcomes(p *iam.Principal, r iam.Request) []iam.Outcome {
 	var all []iam.Outcome
-	for _, s := range p.Explain(r)[0].Statements {
+	for _, s := range iam.Explain(p, r)[0].Statements {
 		for _, test := range s.Tests {
 			all = append(all, test.Outcome)
 		}
@@ -22,11 +22,11 @@ func outcomes(p *iam.Principal, r iam.Request) []iam.Outcome {
 	return all
 }
 
-func TestSieveSeparatesExactlyWhatPoliciesDo(t *testing.T) {
+func TestClassifierSeparatesExactlyWhatPoliciesDo(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		statements := anyStatements.Draw(t, "statements")
 		p := role(t, statements...)
-		sieve := iam.NewSieve([]*iam.Policy{nil, p.Layers[0].Policies[0].Policy})
+		classifier := iam.NewClassifier([]*iam.Policy{nil, p.Layers[0].Policies[0].Policy})
 		hasVariables := strings.Contains(strings.Join(statements, ""), "${")
 		varied := rapid.IntRange(0, 3).Draw(t, "varied")
 		draw := func() (int, []iam.Outcome) {
@@ -36,14 +36,14 @@ func TestSieveSeparatesExactlyWhatPoliciesDo(t *testing.T) {
 			switch varied {
 			case 0:
 				r.Resource = anyARN.Draw(t, "resource")
-				return sieve.Resource(r.Resource), outcomes(p, r)
+				return classifier.Resource(r.Resource), outcomes(p, r)
 			case 1:
 				r.Context = iam.Context{"aws:SourceVpc": {value}}
-				return sieve.Value("AWS:sourcevpc", value), outcomes(p, r)
+				return classifier.Value("AWS:sourcevpc", value), outcomes(p, r)
 			}
 			key := []string{"X", "y"}[varied-2]
 			set[key] = value
-			return sieve.Tag(key, value), outcomes(p, r)
+			return classifier.Tag(key, value), outcomes(p, r)
 		}
 		a, outcomesA := draw()
 		b, outcomesB := draw()
@@ -53,16 +53,16 @@ func TestSieveSeparatesExactlyWhatPoliciesDo(t *testing.T) {
 	})
 }
 
-func TestSieveIgnoresWhatNothingLooksAt(t *testing.T) {
-	sieve := iam.NewSieve([]*iam.Policy{policy(t, allowIf(`"Null":{"aws:ResourceTag/a":false}`))})
-	got := []int{sieve.Tag("b", "1"), sieve.Value("ec2:InstanceID", "i-1"), sieve.Resource(instance), sieve.Tag("A", "1")}
+func TestClassifierIgnoresWhatNothingLooksAt(t *testing.T) {
+	classifier := iam.NewClassifier([]*iam.Policy{policy(t, allowIf(`"Null":{"aws:ResourceTag/a":false}`))})
+	got := []int{classifier.Tag("b", "1"), classifier.Value("ec2:InstanceID", "i-1"), classifier.Resource(instance), classifier.Tag("A", "1")}
 	if want := []int{0, 0, 0, 1}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
-// BenchmarkSieve numbers one node, with 12 tags, against 300 clusters' policies.
-func BenchmarkSieve(b *testing.B) {
+// BenchmarkClassifier numbers one node, with 12 tags, against 300 clusters' policies.
+func BenchmarkClassifier(b *testing.B) {
 	var policies []*iam.Policy
 	for i := range 300 {
 		policies = append(policies, policy(b, when("Allow", fmt.Sprintf("arn:aws:sqs:*:*:queue-%d", i), ""),
@@ -73,14 +73,14 @@ func BenchmarkSieve(b *testing.B) {
 	for i := range 100_000 {
 		nodes = append(nodes, [2]string{fmt.Sprint(instance, i), fmt.Sprintf("ip-%d.eu-west-1.compute.internal", i)})
 	}
-	sieve, unwatched := iam.NewSieve(policies), strings.Fields("a b c d e f g h i j")
+	classifier, unwatched := iam.NewClassifier(policies), strings.Fields("a b c d e f g h i j")
 	for i := 0; b.Loop(); i++ {
 		node := nodes[i%len(nodes)]
-		sieve.Resource(node[0])
-		sieve.Tag("Name", node[1])
-		sieve.Tag("cluster", "c7")
+		classifier.Resource(node[0])
+		classifier.Tag("Name", node[1])
+		classifier.Tag("cluster", "c7")
 		for _, key := range unwatched {
-			sieve.Tag(key, "value")
+			classifier.Tag(key, "value")
 		}
 	}
 }

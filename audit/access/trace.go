@@ -1,0 +1,29 @@
+package access
+
+import (
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
+
+// Trace is the whole reasoning behind one decision.
+type Trace struct {
+	Decision iam.Decision
+	Layers   []iam.LayerTrace
+	// Context holds the condition keys whose values are known.
+	Context iam.Context
+	// Simulated is the simulator's verdict on SCPs that cannot be read, if there are any.
+	Simulated iam.Verdict
+}
+
+// Trace is Decide with its reasoning.
+func (e *Evaluator) Trace(p *ParsedPrincipal, request iam.Request, path ...Layer) Trace {
+	trace := Trace{
+		Decision: e.Decide(p, request, path...),
+		Layers:   iam.Explain(p.Principal, request, lists.Map(path, e.parser.Layer)...),
+		Context:  p.KnownContext(request),
+	}
+	if p.scpsUnread {
+		trace.Simulated = e.withSimulatedSCPs(p, request, iam.Decision{Verdict: iam.Allowed}).Verdict
+	}
+	return trace
+}
