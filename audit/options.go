@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"strings"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/collect"
@@ -98,41 +97,4 @@ func (o Options) settings() (input.Settings, error) {
 		settings.Versions[cluster] = versions
 	}
 	return settings, nil
-}
-
-// ParseAssignments reads a flag's CLUSTER=VALUE arguments. A bare value gets the key "".
-func ParseAssignments(flag string, arguments []string) (map[string]string, error) {
-	values := map[string]string{}
-	for _, argument := range arguments {
-		cluster, value, named := strings.Cut(argument, "=")
-		if !named {
-			cluster, value = "", argument
-		}
-		if value == "" || named && cluster == "" {
-			return nil, fmt.Errorf("%s: %q is not CLUSTER=VALUE", flag, argument)
-		}
-		if earlier, ok := values[cluster]; ok && earlier != value {
-			return nil, fmt.Errorf("%s: both %q and %q are given for the same cluster", flag, earlier, value)
-		}
-		values[cluster] = value
-	}
-	return values, nil
-}
-
-// ParseContext reads KEY=VALUE arguments. A key may repeat, and one with no
-// value is known to be absent.
-func ParseContext(flag string, arguments []string) (map[string][]string, error) {
-	context := map[string][]string{}
-	for _, argument := range arguments {
-		key, value, ok := strings.Cut(argument, "=")
-		if !ok || !strings.Contains(key, ":") {
-			return nil, fmt.Errorf("%s: %q is not KEY=VALUE, such as aws:SourceVpc=vpc-0123", flag, argument)
-		}
-		values := context[key]
-		if value != "" {
-			values = append(values, value)
-		}
-		context[key] = values
-	}
-	return context, nil
 }

@@ -1,130 +1,30 @@
-package report
+package report_test
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
-	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/internal/reporttest"
 )
 
-// states are what a scan may find of the finding that stranded returns.
-var states = map[string]func() *Report{
-	"broken":   func() *Report { return scan(stranded(3)) },
-	"grown":    func() *Report { return scan(stranded(9)) },
-	"repaired": func() *Report { return scan() },
-	"mild":     func() *Report { return altered(func(f *Finding) { f.Severity = Low }) },
-	"doubted":  func() *Report { return altered(func(f *Finding) { f.Status = Unknown }) },
-	"other":    func() *Report { return altered(func(f *Finding) { f.ID = "other" }) },
-	"unreadable": func() *Report {
-		return withGap(altered(func(f *Finding) { f.ID, f.Status = "unread", Unknown }), "", "iam:GetPolicyVersion")
-	},
-	"other+unknown": func() *Report {
-		other, unknown := stranded(1), stranded(1)
-		other.ID, unknown.ID, unknown.Status = "other", "unread", Unknown
-		return scan(other, unknown)
-	},
-	"waived": func() *Report {
-		return altered(func(f *Finding) { f.Status, f.Waiver = Waived, Exemption{"Known", "2027-01-02", Fail} })
-	},
-	"gone":               gone,
-	"gone+gap":           func() *Report { return withGap(gone(), "", "iam:ListRoles") },
-	"gone+far-gap":       func() *Report { return withGap(gone(), "eu-west-1", "eks:ListClusters") },
-	"gone+scp-gap":       func() *Report { return withGap(gone(), "", "organizations:ListParents", gap.SCPs) },
-	"gone+clusters-gap":  func() *Report { return withGap(gone(), testRegion, "eks:ListClusters", gap.Clusters) },
-	"gone+neighbour-gap": func() *Report { return withClusterGap(gone(), "dev") },
-	"controller-gap":     func() *Report { return withClusterGap(scan(), "prod", gap.Controller) },
-	"queue-gap":          func() *Report { return withClusterGap(scan(), "prod", gap.Queue) },
-	"untyped-gap":        func() *Report { return withClusterGap(scan(), "prod") },
-	"neighbour-gap":      func() *Report { return withClusterGap(scan(), "dev", gap.Controller) },
-	"other-region":       func() *Report { r := gone(); r.Scope.Accounts[0].Regions = []string{"eu-west-1"}; return r },
-	"other-account":      func() *Report { r := gone(); r.Scope.Accounts[0].ID = "444455556666"; return r },
-	"other-cluster":      func() *Report { r := gone(); r.Scope.Clusters = []string{"dev"}; return r },
-	"no-result":          func() *Report { r := scan(); delete(r.Clusters[0].Checks, "cannot-terminate"); return r },
-	"tags-1.0":           func() *Report { return judgedAt("1.0", "tags") },
-	"tags-1.14":          func() *Report { return judgedAt("1.14", "tags") },
-	"flag-1.0":           func() *Report { return judgedAt("1.0", "flag") },
-	"trail-1.0":          func() *Report { return judgedAt("1.0.3", "cloudtrail") },
-	"broken-by-scp": func() *Report {
-		return altered(func(f *Finding) { f.Evidence.Statements = []Citation{{Kind: "deny", Layer: "scp"}} })
-	},
-	"other-role+gap": func() *Report {
-		r := scan()
-		r.Clusters[0].Controller += "-old"
-		r.Gaps, r.Complete = []Gap{{Account: testAccount, Operation: "eks:ListPodIdentityAssociations"}}, false
-		return r
-	},
-	"skip-scps": func() *Report {
-		r := scan()
-		r.Scope.SkipsSCPs = true
-		return r
-	},
-	"broken-by-flag": func() *Report {
-		return altered(func(f *Finding) { f.Version = Version{"1.14", "flag"} })
-	},
-}
-
-func altered(change func(*Finding)) *Report {
-	f := stranded(3)
-	change(&f)
-	return scan(f)
-}
-
-func withGap(r *Report, region, operation string, affects ...gap.Part) *Report {
-	r.Gaps = append(r.Gaps, Gap{Account: testAccount, Region: region, Operation: operation, Affects: affects})
-	return r
-}
-
-func withClusterGap(r *Report, cluster string, affects ...gap.Part) *Report {
-	r.Gaps = append(r.Gaps, Gap{Kind: gap.Read, Account: testAccount, Region: testRegion, Cluster: cluster, Operation: "eks:DescribeCluster", Affects: affects})
-	return r
-}
-
-func gone() *Report {
-	r := scan()
-	r.Clusters[0].Name = "dev"
-	return r
-}
-
-func judgedAt(version string, source karpenter.Source) *Report {
-	r := scan()
-	r.Clusters[0].Version = Version{version, source}
-	return r
-}
-
-// history scans once a day, each time against the saved report of the day before.
-func history(t fataler, days []string) []*Report {
-	var reports []*Report
-	for day, state := range days {
-		r := states[state]()
-		r.ScannedAt = testTime.AddDate(0, 0, day)
-		for i := range r.Findings {
-			r.Findings[i].FirstSeen = time.Time{}
-		}
-		r.Finish()
-		if day > 0 {
-			r.CompareBaseline(saved(t, reports[day-1]))
-		}
-		reports = append(reports, r)
-	}
-	return reports
-}
-
-func tracked(r *Report) Finding {
+func tracked(r *report.Report) report.Finding {
 	all := slices.Concat(r.Findings, r.Resolved)
-	if i := slices.IndexFunc(all, func(f Finding) bool { return f.ID == stranded(1).ID }); i >= 0 {
+	if i := slices.IndexFunc(all, func(f report.Finding) bool { return f.ID == reporttest.CannotTerminate(1).ID }); i >= 0 {
 		return all[i]
 	}
-	return Finding{Change: "absent"}
+	return report.Finding{Change: "absent"}
 }
 
-func outcomeOf(r *Report) string { return fmt.Sprintf("%s:%d", tracked(r).Change, r.ExitCode(Medium)) }
+func outcomeOf(r *report.Report) string {
+	return fmt.Sprintf("%s:%d", tracked(r).Change, r.ExitCode(report.Medium))
+}
 
 func TestBaselineOverRepeatedRuns(t *testing.T) {
 	// Each run after the first gives the finding's change and the exit code.
@@ -169,7 +69,7 @@ func TestBaselineOverRepeatedRuns(t *testing.T) {
 		"broken-by-flag trail-1.0":        "carried:0",
 	} {
 		var got []string
-		for _, r := range history(t, strings.Fields(days))[1:] {
+		for _, r := range reporttest.History(t, strings.Fields(days))[1:] {
 			got = append(got, outcomeOf(r))
 		}
 		if strings.Join(got, " ") != want {
@@ -179,34 +79,34 @@ func TestBaselineOverRepeatedRuns(t *testing.T) {
 }
 
 func TestCarriedFindingsFollowTheWaiversOfToday(t *testing.T) {
-	inForce := Waivers{{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-02"}}
-	lapsed := Waivers{{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-01"}}
+	inForce := report.Waivers{{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-02"}}
+	lapsed := report.Waivers{{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-01"}}
 	for name, c := range map[string]struct {
 		was     string
-		waivers Waivers
-		want    Status
+		waivers report.Waivers
+		want    report.Status
 	}{
-		"added": {"broken", inForce, Waived}, "kept": {"waived", inForce, Waived},
-		"removed": {"waived", nil, Fail}, "expired": {"waived", lapsed, Fail},
+		"added": {"broken", inForce, report.Waived}, "kept": {"waived", inForce, report.Waived},
+		"removed": {"waived", nil, report.Fail}, "expired": {"waived", lapsed, report.Fail},
 	} {
-		r := states["no-result"]()
-		must(t, r.Waive(c.waivers, testTime))
-		r.CompareBaseline(states[c.was]())
-		if f := tracked(r); f.Change != Carried || f.Status != c.want || (f.Waiver != Exemption{}) != (c.want == Waived) {
+		r := reporttest.Scans["no-result"]()
+		reporttest.Must(t, r.Waive(c.waivers, reporttest.Time))
+		r.CompareBaseline(reporttest.Scans[c.was]())
+		if f := tracked(r); f.Change != report.Carried || f.Status != c.want || (f.Waiver != report.Exemption{}) != (c.want == report.Waived) {
 			t.Errorf("%s: got %s, %s, with %+v", name, f.Change, f.Status, f.Waiver)
 		}
-		next := states["broken"]()
-		if next.CompareBaseline(saved(t, r)); outcomeOf(next) != "new:1" {
+		next := reporttest.Scans["broken"]()
+		if next.CompareBaseline(reporttest.Saved(t, r)); outcomeOf(next) != "new:1" {
 			t.Errorf("%s: seen again without a waiver, it is %s", name, outcomeOf(next))
 		}
 	}
 }
 
 func TestAFindingOfNoClusterResolvesOnlyIfItsRuleRanWithoutGaps(t *testing.T) {
-	old := altered(func(f *Finding) { f.Cluster, f.Region = "", "" })
-	ruleless := scan()
+	old := reporttest.Altered(func(f *report.Finding) { f.Cluster, f.Region = "", "" })
+	ruleless := reporttest.Scan()
 	ruleless.Rules = nil
-	for r, want := range map[*Report]Change{scan(): Resolved, ruleless: Carried, withGap(scan(), "eu-west-1", "sqs:GetQueueUrl"): Carried} {
+	for r, want := range map[*report.Report]report.Change{reporttest.Scan(): report.Resolved, ruleless: report.Carried, reporttest.WithGap(reporttest.Scan(), "eu-west-1", "sqs:GetQueueUrl"): report.Carried} {
 		if r.CompareBaseline(old); tracked(r).Change != want {
 			t.Errorf("got %s, want %s", tracked(r).Change, want)
 		}
@@ -215,10 +115,10 @@ func TestAFindingOfNoClusterResolvesOnlyIfItsRuleRanWithoutGaps(t *testing.T) {
 
 func TestAGapInTheControllerLetsOnlyNodeRoleFindingsResolve(t *testing.T) {
 	const nodeRole = "arn:aws:iam::111122223333:role/node"
-	for role, want := range map[string]Change{testRole: Carried, "": Carried, nodeRole: Resolved} {
-		r := withClusterGap(scan(), "prod", gap.Controller)
+	for role, want := range map[string]report.Change{reporttest.Role: report.Carried, "": report.Carried, nodeRole: report.Resolved} {
+		r := reporttest.WithClusterGap(reporttest.Scan(), "prod", gap.Controller)
 		r.Clusters[0].NodeRoles = []string{nodeRole}
-		r.CompareBaseline(altered(func(f *Finding) { f.Role = role }))
+		r.CompareBaseline(reporttest.Altered(func(f *report.Finding) { f.Role = role }))
 		if got := tracked(r).Change; got != want {
 			t.Errorf("role %q: got %s, want %s", role, got, want)
 		}
@@ -229,10 +129,10 @@ func TestUnreadRunsNeverCloseOrRenewAFinding(t *testing.T) {
 	unsure := []string{"broken", "grown", "unreadable", "doubted", "other+unknown", "gone+gap", "controller-gap", "other-region", "other-account", "no-result", "tags-1.0"}
 	rapid.Check(t, func(t *rapid.T) {
 		days := slices.Concat([]string{"broken"}, rapid.SliceOfN(rapid.SampledFrom(unsure), 1, 8).Draw(t, "days"), []string{"repaired"})
-		reports := history(t, days)
+		reports := reporttest.History(t, days)
 		for day, r := range reports[1:] {
 			f, last := tracked(r), day == len(reports)-2
-			if f.Change == New || f.Change == Wider || (f.Change == Resolved) != last || !f.FirstSeen.Equal(testTime) {
+			if f.Change == report.New || f.Change == report.Wider || (f.Change == report.Resolved) != last || !f.FirstSeen.Equal(reporttest.Time) {
 				t.Fatalf("day %d: %s, first seen %s", day+1, f.Change, f.FirstSeen)
 			}
 		}
@@ -254,22 +154,22 @@ func TestCompareLive(t *testing.T) {
 		"waived waived":     "unchanged:0",
 	} {
 		live, plan, _ := strings.Cut(change, " ")
-		r := states[plan]()
-		if r.CompareLive(states[live]()); outcomeOf(r) != want {
+		r := reporttest.Scans[plan]()
+		if r.CompareLive(reporttest.Scans[live]()); outcomeOf(r) != want {
 			t.Errorf("%s: got %s, want %s", change, outcomeOf(r), want)
 		}
 	}
 
-	r := altered(func(f *Finding) { f.Evidence.Actions = append(f.Evidence.Actions, "ec2:CreateTags") })
-	if r.CompareLive(scan(stranded(3))); outcomeOf(r) != "wider:1" {
+	r := reporttest.Altered(func(f *report.Finding) { f.Evidence.Actions = append(f.Evidence.Actions, "ec2:CreateTags") })
+	if r.CompareLive(reporttest.Scan(reporttest.CannotTerminate(3))); outcomeOf(r) != "wider:1" {
 		t.Errorf("one more action: got %s", outcomeOf(r))
 	}
 }
 
 func TestFinishGivesOneOrder(t *testing.T) {
-	want := render(t, mixed(t), JSON, WriteOptions{})
+	want := reporttest.JSON(t, reporttest.Mixed(t))
 	rapid.Check(t, func(t *rapid.T) {
-		r, err := Read([]byte(want))
+		r, err := report.Read([]byte(want))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -281,7 +181,7 @@ func TestFinishGivesOneOrder(t *testing.T) {
 		}
 		for range 2 {
 			r.Finish()
-			if diff := cmp.Diff(want, render(t, r, JSON, WriteOptions{})); diff != "" {
+			if diff := cmp.Diff(want, reporttest.JSON(t, r)); diff != "" {
 				t.Fatal(diff)
 			}
 		}
@@ -291,3 +191,14 @@ func TestFinishGivesOneOrder(t *testing.T) {
 func shuffled[T any](t *rapid.T, lists ...[]T) []T {
 	return rapid.Permutation(slices.Concat(lists...)).Draw(t, "order")
 }
+
+func BenchmarkCompareBaseline(b *testing.B) {
+	r, data := reporttest.ManyFindings(10_000), []byte(reporttest.JSON(b, reporttest.ManyFindings(10_000)))
+	for b.Loop() {
+		old, err := report.Read(data)
+		reporttest.Must(b, err)
+		r.CompareBaseline(old)
+	}
+}
+
+func TestMain(m *testing.M) { reporttest.Main(m) }

@@ -1,34 +1,39 @@
-package report
+package report_test
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/internal/reporttest"
+)
 
 func TestExitCode(t *testing.T) {
-	one := func(severity Severity, status Status) *Report {
-		return scan(finding("cannot-tag", severity, status, "prod", ""))
+	one := func(severity report.Severity, status report.Status) *report.Report {
+		return reporttest.Scan(reporttest.Finding("cannot-tag", severity, status, "prod", ""))
 	}
-	gap := func(r *Report) *Report { r.Gaps = []Gap{{Operation: "iam:GetRole"}}; return r }
-	install := func(controller string, nodes int) *Report {
-		return &Report{Clusters: []Cluster{{Name: "prod", Controller: controller, Instances: nodes}}}
+	gap := func(r *report.Report) *report.Report { r.Gaps = []report.Gap{{Operation: "iam:GetRole"}}; return r }
+	install := func(controller string, nodes int) *report.Report {
+		return &report.Report{Clusters: []report.Cluster{{Name: "prod", Controller: controller, Instances: nodes}}}
 	}
 	for name, c := range map[string]struct {
-		report *Report
+		report *report.Report
 		want   int
 	}{
-		"clean":                    {scan(), 0},
-		"failure at the threshold": {one(Medium, Fail), 1},
-		"failure below it":         {one(Low, Fail), 0},
-		"unknown at the threshold": {one(Medium, Unknown), 3},
-		"unknown below it":         {one(Low, Unknown), 0},
-		"waived":                   {one(Critical, Waived), 0},
-		"gap":                      {gap(scan()), 3},
-		"failure and gap":          {gap(one(High, Fail)), 1},
-		"failure after an unknown": {scan(finding("cannot-launch", Critical, Unknown, "prod", ""), one(Medium, Fail).Findings[0]), 1},
-		"no cluster":               {&Report{}, 3},
+		"clean":                    {reporttest.Scan(), 0},
+		"failure at the threshold": {one(report.Medium, report.Fail), 1},
+		"failure below it":         {one(report.Low, report.Fail), 0},
+		"unknown at the threshold": {one(report.Medium, report.Unknown), 3},
+		"unknown below it":         {one(report.Low, report.Unknown), 0},
+		"waived":                   {one(report.Critical, report.Waived), 0},
+		"gap":                      {gap(reporttest.Scan()), 3},
+		"failure and gap":          {gap(one(report.High, report.Fail)), 1},
+		"failure after an unknown": {reporttest.Scan(reporttest.Finding("cannot-launch", report.Critical, report.Unknown, "prod", ""), one(report.Medium, report.Fail).Findings[0]), 1},
+		"no cluster":               {&report.Report{}, 3},
 		"cluster with no install":  {install("", 0), 3},
-		"scaled to zero":           {install(testRole, 0), 0},
+		"scaled to zero":           {install(reporttest.Role, 0), 0},
 		"nodes alone":              {install("", 2), 0},
 	} {
-		if got := c.report.ExitCode(Medium); got != c.want {
+		if got := c.report.ExitCode(report.Medium); got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
 	}

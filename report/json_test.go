@@ -1,4 +1,4 @@
-package report
+package report_test
 
 import (
 	"os"
@@ -12,16 +12,19 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/internal/text"
+	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/internal/reporttest"
 )
 
 const schemaPath = "../docs/report.schema.json"
 
 func TestSchemaIsCurrent(t *testing.T) {
 	enums := map[reflect.Type][]any{
-		reflect.TypeFor[Severity]():  {Critical, High, Medium, Low},
-		reflect.TypeFor[Status]():    {Pass, Fail, Unknown, Waived},
-		reflect.TypeFor[Change]():    {New, Wider, Unchanged, Carried, Resolved},
-		reflect.TypeFor[Reference](): {Baseline, Live},
+		reflect.TypeFor[report.Severity]():  {report.Critical, report.High, report.Medium, report.Low},
+		reflect.TypeFor[report.Status]():    {report.Pass, report.Fail, report.Unknown, report.Waived},
+		reflect.TypeFor[report.Change]():    {report.New, report.Wider, report.Unchanged, report.Carried, report.Resolved},
+		reflect.TypeFor[report.Reference](): {report.Baseline, report.Live},
 	}
 	reflector := generator.Reflector{
 		Anonymous: true, ExpandedStruct: true, AllowAdditionalProperties: true,
@@ -32,32 +35,32 @@ func TestSchemaIsCurrent(t *testing.T) {
 			return nil
 		},
 	}
-	must(t, reflector.AddGoComments(reflect.TypeFor[Report]().PkgPath(), "."))
-	must(t, reflector.AddGoComments(reflect.TypeFor[Report]().PkgPath(), "../audit/gap"))
+	reporttest.Must(t, reflector.AddGoComments(reflect.TypeFor[report.Report]().PkgPath(), "."))
+	reporttest.Must(t, reflector.AddGoComments(reflect.TypeFor[report.Report]().PkgPath(), "../audit/gap"))
 	for name, comment := range reflector.CommentMap {
-		reflector.CommentMap[name] = prose(comment)
+		reflector.CommentMap[name] = text.JoinLines(comment)
 	}
-	schema := reflector.Reflect(&Report{})
+	schema := reflector.Reflect(&report.Report{})
 	schema.Title = "karpaudit report"
-	data, err := marshal(schema)
-	must(t, err)
-	golden(t, schemaPath, string(data)+"\n")
+	data, err := text.MarshalJSON(schema)
+	reporttest.Must(t, err)
+	reporttest.Golden(t, schemaPath, string(data)+"\n")
 }
 
 func TestOutputFitsTheSchema(t *testing.T) {
 	schema, err := jsonschema.NewCompiler().Compile(schemaPath)
-	must(t, err)
-	validate := func(text string) error {
-		value, err := jsonschema.UnmarshalJSON(strings.NewReader(text))
-		must(t, err)
+	reporttest.Must(t, err)
+	validate := func(content string) error {
+		value, err := jsonschema.UnmarshalJSON(strings.NewReader(content))
+		reporttest.Must(t, err)
 		return schema.Validate(value)
 	}
-	carried := &Report{}
-	carried.CompareBaseline(mixed(t))
-	for _, r := range []*Report{{}, scan(), mixed(t), planned(), carried, labelled("\x1b\xff\u202e")} {
-		must(t, validate(render(t, r, JSON, WriteOptions{})))
+	carried := &report.Report{}
+	carried.CompareBaseline(reporttest.Mixed(t))
+	for _, r := range []*report.Report{{}, reporttest.Scan(), reporttest.Mixed(t), reporttest.Planned(), carried, reporttest.WithTextEverywhere("\x1b\xff\u202e")} {
+		reporttest.Must(t, validate(reporttest.JSON(t, r)))
 	}
-	good := render(t, mixed(t), JSON, WriteOptions{})
+	good := reporttest.JSON(t, reporttest.Mixed(t))
 	for from, to := range map[string]string{`"critical"`: `"severe"`, `"hints": []`: `"hints": null`, `"complete"`: `"whole"`} {
 		if validate(strings.Replace(good, from, to, 1)) == nil {
 			t.Errorf("the schema accepts %s for %s", to, from)
@@ -65,35 +68,35 @@ func TestOutputFitsTheSchema(t *testing.T) {
 	}
 }
 
-// version1.json is never regenerated: it stands for the baselines that users keep.
+// report-1.json is never regenerated: it stands for the baselines that users keep.
 func TestReadsVersion1(t *testing.T) {
-	data, err := os.ReadFile("testdata/version1.json")
-	must(t, err)
-	old, err := Read(data)
-	must(t, err)
-	r := scan(stranded(3))
-	r.Gaps = []Gap{{Operation: "eks:ListClusters", Affects: []gap.Part{gap.Clusters}}}
+	data, err := os.ReadFile("../testdata/formats/report-1.json")
+	reporttest.Must(t, err)
+	old, err := report.Read(data)
+	reporttest.Must(t, err)
+	r := reporttest.Scan(reporttest.CannotTerminate(3))
+	r.Gaps = []report.Gap{{Operation: "eks:ListClusters", Affects: []gap.Part{gap.Clusters}}}
 	r.CompareBaseline(old)
-	want := Summary{Clusters: 1, Instances: 14, Passed: 4, Failed: 1, Carried: 4, Resolved: 1}
+	want := report.Summary{Clusters: 1, Instances: 14, Passed: 4, Failed: 1, Carried: 4, Resolved: 1}
 	if r.Summary != want {
 		t.Errorf("got %+v, want %+v", r.Summary, want)
 	}
 }
 
 func TestJSONKeepsEverything(t *testing.T) {
-	for _, r := range []*Report{mixed(t), planned(), labelled("a\u202e\u009b\U000e0001\"\n")} {
-		if diff := cmp.Diff(r, saved(t, r), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(Report{}, "Waivers")); diff != "" {
+	for _, r := range []*report.Report{reporttest.Mixed(t), reporttest.Planned(), reporttest.WithTextEverywhere("a\u202e\u009b\U000e0001\"\n")} {
+		if diff := cmp.Diff(r, reporttest.Saved(t, r), cmpopts.EquateEmpty(), cmpopts.IgnoreFields(report.Report{}, "Waivers")); diff != "" {
 			t.Error(diff)
 		}
 	}
 }
 
 func TestReadNamesTheProblem(t *testing.T) {
-	good := render(t, mixed(t), JSON, WriteOptions{})
+	good := reporttest.JSON(t, reporttest.Mixed(t))
 	for name, c := range map[string]struct{ text, want string }{
 		"empty":        {"", "not a JSON report"},
-		"table":        {render(t, mixed(t), Table, WriteOptions{}), "--format json"},
-		"OCSF":         {render(t, mixed(t), OCSF, WriteOptions{}), "--format json"},
+		"table":        {"karpaudit  platform 111122223333\n", "--format json"},
+		"OCSF":         {`[{"class_uid": 2003}]`, "--format json"},
 		"other JSON":   {`{"schemaVersion": 1, "accounts": []}`, "not a karpaudit report"},
 		"cut":          {good[:len(good)/2], "cut short"},
 		"two reports":  {good + good, "damaged"},
@@ -102,8 +105,8 @@ func TestReadNamesTheProblem(t *testing.T) {
 		"newer":        {`{"schemaVersion": 2, "findings": {}}`, "upgrade karpaudit"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := Read([]byte(c.text))
-			wantError(t, err, c.want)
+			_, err := report.Read([]byte(c.text))
+			reporttest.WantError(t, err, c.want)
 		})
 	}
 }

@@ -1,12 +1,11 @@
-// Package report holds the result of a scan and writes it in each format. Its
-// types are the JSON report's wire format; it calls neither AWS nor OPA.
+// Package report holds the result of a scan, applies waivers to it, compares it
+// with another and gives the exit code. Its types are the JSON report's wire format.
 package report
 
 import (
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
-	"github.com/karpaudit/karpaudit/audit/karpenter"
 )
 
 // SchemaVersion is the version of the JSON format that this release writes.
@@ -110,14 +109,6 @@ type Cluster struct {
 	// Checks holds each rule's outcome: fail if any of its checks failed, else
 	// unknown if any was, else pass. A rule that gave no result is left out.
 	Checks map[string]Status `json:"checks"`
-}
-
-// Version is the Karpenter version that a cluster was judged at.
-type Version struct {
-	// Judged is MAJOR.MINOR or MAJOR.MINOR.PATCH.
-	Judged string `json:"judged"`
-	// Source is flag, cloudtrail, tags or assumed. The last two are lower bounds.
-	Source karpenter.Source `json:"source"`
 }
 
 // Rule describes a rule that ran.

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 // Waivers is the content of a waiver file.
@@ -30,7 +33,7 @@ func (ws Waivers) Check(rules []string) error {
 	for _, w := range ws {
 		if !slices.Contains(rules, w.Rule) {
 			return fmt.Errorf("line %d: no rule is named %q: %s", w.Line, w.Rule,
-				cmp.Or(didYouMean(w.Rule, rules), "see `karpaudit rules list`"))
+				cmp.Or(text.DidYouMean(w.Rule, rules), "see `karpaudit rules list`"))
 		}
 	}
 	return nil
@@ -39,11 +42,7 @@ func (ws Waivers) Check(rules []string) error {
 // Waive marks the findings that a waiver in force covers, and warns of expired
 // and unused waivers. Call it before a comparison.
 func (r *Report) Waive(ws Waivers, now time.Time) error {
-	rules := make([]string, len(r.Rules))
-	for i, rule := range r.Rules {
-		rules[i] = rule.ID
-	}
-	if err := ws.Check(rules); err != nil {
+	if err := ws.Check(lists.Map(r.Rules, func(rule Rule) string { return rule.ID })); err != nil {
 		return err
 	}
 	for _, w := range ws {
@@ -68,38 +67,34 @@ func (r *Report) Waive(ws Waivers, now time.Time) error {
 // whyUnused must not invite deleting a waiver whose finding the scan could not see.
 func (r *Report) whyUnused(w Waiver) string {
 	inScope := slices.ContainsFunc(r.Scope.Accounts, func(a Account) bool {
-		return admits(w.Account, a.ID) && (w.Region == "" || slices.Contains(a.Regions, w.Region))
+		return matchesIfSet(w.Account, a.ID) && (w.Region == "" || slices.Contains(a.Regions, w.Region))
 	})
 	switch {
-	case r.HasGap(w.Account, w.Region, w.Cluster):
+	case r.HasGap(ClusterKey{w.Account, w.Region, w.Cluster}):
 		return " matches no finding, but a gap could hide one."
 	case !inScope:
-		return " is unused here: this scan did not cover " + join("/", w.Account, w.Region) + "."
+		return " is unused here: this scan did not cover " + text.JoinNonEmpty("/", w.Account, w.Region) + "."
 	}
 	return " is unused: it matches no finding of this scan."
 }
 
 // apply gives f the longest-lasting waiver that covers it, in place of any that it had.
 func (ws Waivers) apply(f *Finding) {
-	f.Status, f.Waiver = f.outcome(), Exemption{}
+	f.Status, f.Waiver = f.StatusBeforeWaiver(), Exemption{}
 	for _, w := range ws {
 		if w.covers(f) && w.Expires > f.Waiver.Expires {
-			f.Waiver = Exemption{Reason: w.Reason, Expires: w.Expires, Covers: f.outcome()}
+			f.Waiver = Exemption{Reason: w.Reason, Expires: w.Expires, Covers: f.StatusBeforeWaiver()}
 			f.Status = Waived
 		}
 	}
 }
 
-func admits(want, got string) bool { return want == "" || want == got }
+func matchesIfSet(want, got string) bool { return want == "" || want == got }
 
 func (w Waiver) covers(f *Finding) bool {
-	return w.Rule == f.Rule && admits(w.Account, f.Account) && admits(w.Region, f.Region) &&
-		admits(w.Cluster, f.Cluster) && admits(w.ID, f.ID)
+	return w.Rule == f.Rule && matchesIfSet(w.Account, f.Account) && matchesIfSet(w.Region, f.Region) &&
+		matchesIfSet(w.Cluster, f.Cluster) && matchesIfSet(w.ID, f.ID)
 }
 
 // expired relies on ISO dates sorting as text.
 func expired(lastDay string, now time.Time) bool { return now.UTC().Format(time.DateOnly) > lastDay }
-
-func (s Scope) includes(cluster string) bool {
-	return len(s.Clusters) == 0 || slices.Contains(s.Clusters, cluster)
-}

@@ -1,11 +1,15 @@
-package report
+package report_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/internal/reporttest"
 )
 
 const waiverFile = `waivers:
@@ -15,26 +19,26 @@ const waiverFile = `waivers:
 `
 
 func TestParseWaivers(t *testing.T) {
-	base := Waiver{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-02", Line: 2}
-	with := func(change func(*Waiver)) Waiver { w := base; change(&w); return w }
+	base := report.Waiver{Rule: "cannot-terminate", Reason: "Known", Expires: "2027-01-02", Line: 2}
+	with := func(change func(*report.Waiver)) report.Waiver { w := base; change(&w); return w }
 	for name, c := range map[string]struct {
 		text string
-		want Waivers
+		want report.Waivers
 	}{
-		"plain":         {waiverFile, Waivers{base}},
-		"CRLF":          {strings.ReplaceAll(waiverFile, "\n", "\r\n"), Waivers{base}},
-		"quoted date":   {strings.Replace(waiverFile, "2027-01-02", `"2027-01-02"`, 1), Waivers{base}},
-		"octal account": {waiverFile + "    account: 001234567012\n", Waivers{with(func(w *Waiver) { w.Account = "001234567012" })}},
-		"float ID":      {waiverFile + "    id: 12e4567890123456\n", Waivers{with(func(w *Waiver) { w.ID = "12e4567890123456" })}},
-		"two documents": {waiverFile + "---\n" + waiverFile + "---\n", Waivers{base, with(func(w *Waiver) { w.Line = 7 })}},
+		"plain":         {waiverFile, report.Waivers{base}},
+		"CRLF":          {strings.ReplaceAll(waiverFile, "\n", "\r\n"), report.Waivers{base}},
+		"quoted date":   {strings.Replace(waiverFile, "2027-01-02", `"2027-01-02"`, 1), report.Waivers{base}},
+		"octal account": {waiverFile + "    account: 001234567012\n", report.Waivers{with(func(w *report.Waiver) { w.Account = "001234567012" })}},
+		"float ID":      {waiverFile + "    id: 12e4567890123456\n", report.Waivers{with(func(w *report.Waiver) { w.ID = "12e4567890123456" })}},
+		"two documents": {waiverFile + "---\n" + waiverFile + "---\n", report.Waivers{base, with(func(w *report.Waiver) { w.Line = 7 })}},
 		"anchors": {
 			"waivers:\n  - &known {rule: cannot-terminate, reason: Known, expires: &end 2027-01-02}\n  - {<<: *known, cluster: no, expires: *end}\n",
-			Waivers{base, with(func(w *Waiver) { w.Cluster, w.Line = "no", 3 })},
+			report.Waivers{base, with(func(w *report.Waiver) { w.Cluster, w.Line = "no", 3 })},
 		},
 		"empty":             {"", nil},
 		"all commented out": {"waivers:\n  # - rule: cannot-tag\n", nil},
 	} {
-		got, err := ParseWaivers([]byte(c.text))
+		got, err := report.ParseWaivers([]byte(c.text))
 		if diff := cmp.Diff(c.want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -42,7 +46,7 @@ func TestParseWaivers(t *testing.T) {
 }
 
 func TestParseWaiversNamesTheLine(t *testing.T) {
-	for text, want := range map[string]string{
+	for content, want := range map[string]string{
 		waiverFile + "    clustre: prod\n":               `line 5: a waiver has no field "clustre": did you mean "cluster"?`,
 		waiverFile + "    owner: me\n":                   "it takes rule, account, region, cluster, id, reason and expires",
 		waiverFile + "    cluster:\n":                    "line 5: cluster is empty",
@@ -57,31 +61,31 @@ func TestParseWaiversNamesTheLine(t *testing.T) {
 		"- rule: cannot-tag\n":                           `line 1: a waiver file starts with "waivers:"`,
 		"waivers:\n  rule: cannot-tag\n":                 "line 2: waivers must be a list",
 	} {
-		_, err := ParseWaivers([]byte(text))
-		wantError(t, err, want)
+		_, err := report.ParseWaivers([]byte(content))
+		reporttest.WantError(t, err, want)
 	}
 }
 
 func TestWaive(t *testing.T) {
 	lastSecond := time.Date(2027, 1, 2, 23, 59, 59, 0, time.UTC)
 	for name, c := range map[string]struct {
-		waiver  Waiver
+		waiver  report.Waiver
 		now     time.Time
-		status  Status
+		status  report.Status
 		warning string
 	}{
-		"whole rule":    {Waiver{}, lastSecond, Waived, ""},
-		"every field":   {Waiver{Account: testAccount, Region: testRegion, Cluster: "prod", ID: stranded(1).ID}, testTime, Waived, ""},
-		"expired":       {Waiver{}, lastSecond.Add(time.Second), Fail, "expired on 2027-01-02"},
-		"other account": {Waiver{Account: "444455556666"}, testTime, Fail, "unused here: this scan did not cover 444455556666."},
-		"other region":  {Waiver{Region: "sa-east-1"}, testTime, Fail, "did not cover sa-east-1."},
-		"other ID":      {Waiver{ID: "0"}, testTime, Fail, "unused: it matches no finding"},
-		"out of scope":  {Waiver{Cluster: "dev"}, testTime, Fail, ""},
+		"whole rule":    {report.Waiver{}, lastSecond, report.Waived, ""},
+		"every field":   {report.Waiver{Account: reporttest.Account, Region: reporttest.Region, Cluster: "prod", ID: reporttest.CannotTerminate(1).ID}, reporttest.Time, report.Waived, ""},
+		"expired":       {report.Waiver{}, lastSecond.Add(time.Second), report.Fail, "expired on 2027-01-02"},
+		"other account": {report.Waiver{Account: "444455556666"}, reporttest.Time, report.Fail, "unused here: this scan did not cover 444455556666."},
+		"other region":  {report.Waiver{Region: "sa-east-1"}, reporttest.Time, report.Fail, "did not cover sa-east-1."},
+		"other ID":      {report.Waiver{ID: "0"}, reporttest.Time, report.Fail, "unused: it matches no finding"},
+		"out of scope":  {report.Waiver{Cluster: "dev"}, reporttest.Time, report.Fail, ""},
 	} {
-		w, r := c.waiver, scan(stranded(3))
+		w, r := c.waiver, reporttest.Scan(reporttest.CannotTerminate(3))
 		w.Rule, w.Reason, w.Expires = "cannot-terminate", "Known", "2027-01-02"
 		r.Scope.Clusters = []string{"prod"}
-		must(t, r.Waive(Waivers{w}, c.now))
+		reporttest.Must(t, r.Waive(report.Waivers{w}, c.now))
 		warning := strings.Join(r.Warnings, "")
 		if r.Findings[0].Status != c.status || !strings.Contains(warning, c.warning) || (warning == "") != (c.warning == "") {
 			t.Errorf("%s: got %s with warning %q", name, r.Findings[0].Status, warning)
@@ -90,12 +94,12 @@ func TestWaive(t *testing.T) {
 }
 
 func TestAGapKeepsAWaiverFromBeingCalledUnused(t *testing.T) {
-	for w, want := range map[Waiver]string{
-		{}: "a gap could hide", {Account: testAccount}: "a gap could hide", {Region: testRegion}: "is unused:",
+	for w, want := range map[report.Waiver]string{
+		{}: "a gap could hide", {Account: reporttest.Account}: "a gap could hide", {Region: reporttest.Region}: "is unused:",
 	} {
 		w.Rule, w.Expires = "cannot-terminate", "2027-01-02"
-		r := withGap(scan(), "eu-west-1", "eks:ListClusters")
-		must(t, r.Waive(Waivers{w}, testTime))
+		r := reporttest.WithGap(reporttest.Scan(), "eu-west-1", "eks:ListClusters")
+		reporttest.Must(t, r.Waive(report.Waivers{w}, reporttest.Time))
 		if !strings.Contains(r.Warnings[0], want) {
 			t.Errorf("%+v: got %q", w, r.Warnings)
 		}
@@ -103,27 +107,48 @@ func TestAGapKeepsAWaiverFromBeingCalledUnused(t *testing.T) {
 }
 
 func TestANeighboursGapDoesNotExcuseAnUnusedWaiver(t *testing.T) {
-	r := withClusterGap(scan(), "dev")
-	must(t, r.Waive(Waivers{{Rule: "cannot-terminate", Cluster: "prod", Expires: "2027-01-02"}}, testTime))
+	r := reporttest.WithClusterGap(reporttest.Scan(), "dev")
+	reporttest.Must(t, r.Waive(report.Waivers{{Rule: "cannot-terminate", Cluster: "prod", Expires: "2027-01-02"}}, reporttest.Time))
 	if !strings.Contains(r.Warnings[0], "is unused:") {
 		t.Errorf("got %q", r.Warnings)
 	}
 }
 
 func TestTheLongestWaiverIsRecorded(t *testing.T) {
-	r := states["doubted"]()
-	must(t, r.Waive(Waivers{
+	r := reporttest.Scans["doubted"]()
+	reporttest.Must(t, r.Waive(report.Waivers{
 		{Rule: "cannot-terminate", Reason: "Short", Expires: "2027-02-01"},
 		{Rule: "cannot-terminate", Reason: "Long", Expires: "2027-06-01"},
 		{Rule: "cannot-terminate", Reason: "Middling", Expires: "2027-03-01"},
-	}, testTime))
-	if got, want := r.Findings[0].Waiver, (Exemption{"Long", "2027-06-01", Unknown}); got != want || len(r.Warnings) > 0 {
+	}, reporttest.Time))
+	if got, want := r.Findings[0].Waiver, (report.Exemption{Reason: "Long", Expires: "2027-06-01", Covers: report.Unknown}); got != want || len(r.Warnings) > 0 {
 		t.Errorf("got %+v and warnings %q", got, r.Warnings)
 	}
 }
 
 func TestWaiveRefusesAnUnknownRule(t *testing.T) {
-	wantError(t, scan().Waive(Waivers{{Rule: "cant-terminate", Line: 7}}, testTime),
+	reporttest.WantError(t, reporttest.Scan().Waive(report.Waivers{{Rule: "cant-terminate", Line: 7}}, reporttest.Time),
 		`line 7: no rule is named "cant-terminate": did you mean "cannot-terminate"?`)
-	wantError(t, scan().Waive(Waivers{{Rule: "*"}}, testTime), "karpaudit rules list")
+	reporttest.WantError(t, reporttest.Scan().Waive(report.Waivers{{Rule: "*"}}, reporttest.Time), "karpaudit rules list")
+}
+
+// waivers-1.yaml is never edited: it stands for the waiver files that users keep.
+func TestReadsTheFirstWaiverFormat(t *testing.T) {
+	data, err := os.ReadFile("../testdata/formats/waivers-1.yaml")
+	reporttest.Must(t, err)
+	got, err := report.ParseWaivers(data)
+	reporttest.Must(t, err)
+	const shared = "Teams bring their own node roles."
+	want := report.Waivers{
+		{
+			Rule: "cannot-terminate", Account: "001234567012", Region: "us-east-1", Cluster: "prod", ID: "12e4567890123456",
+			Reason: "The cluster is being replaced.", Expires: "2027-03-31", Line: 3,
+		},
+		{Rule: "can-pass-any-role", Reason: shared, Expires: "2027-06-30", Line: 10},
+		{Rule: "can-pass-any-role", Account: "111122223333", Reason: shared, Expires: "2027-06-30", Line: 16},
+		{Rule: "cannot-tag", Reason: "Under review.", Expires: "2027-01-31", Line: 20},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
 }

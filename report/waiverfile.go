@@ -6,14 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/agnivade/levenshtein"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 var accountID = regexp.MustCompile(`^\d{12}$`)
@@ -103,11 +104,11 @@ func mapping(node *yaml.Node, what string, names []string) (map[string]*yaml.Nod
 		return nil, yamlError(err)
 	}
 	fields := map[string]*yaml.Node{}
-	for _, name := range slices.Sorted(maps.Keys(decoded)) {
+	for _, name := range lists.Keys(decoded) {
 		value := decoded[name]
 		if !slices.Contains(names, name) {
 			return nil, fmt.Errorf("line %d: %s has no field %q: %s", keyLine(node, name), what, name,
-				cmp.Or(didYouMean(name, names), "it takes "+list(names, "and")))
+				cmp.Or(text.DidYouMean(name, names), "it takes "+text.List(names, "and")))
 		}
 		fields[name] = cmp.Or(value.Alias, &value)
 	}
@@ -128,18 +129,7 @@ func isNull(node *yaml.Node) bool { return node.ShortTag() == "!!null" }
 // yamlError puts the library's message on one line.
 func yamlError(err error) error {
 	if typed, ok := errors.AsType[*yaml.TypeError](err); ok {
-		return errors.New(printable(typed.Errors[0]))
+		return errors.New(text.Escape(typed.Errors[0]))
 	}
-	return errors.New("not valid YAML: " + printable(strings.TrimPrefix(err.Error(), "yaml: ")))
-}
-
-// didYouMean suggests the nearest of names, or is empty if none is near.
-func didYouMean(typed string, names []string) string {
-	suggestion, least := "", max(4, len(typed)/2)
-	for _, name := range names {
-		if d := levenshtein.ComputeDistance(strings.ToLower(typed), name); d < min(least, len(name)) {
-			suggestion, least = fmt.Sprintf("did you mean %q?", name), d
-		}
-	}
-	return suggestion
+	return errors.New("not valid YAML: " + text.Escape(strings.TrimPrefix(err.Error(), "yaml: ")))
 }

@@ -14,13 +14,13 @@ const defaultBatchSize = 25
 
 var errNoFolderForBatches = errors.New("batches are kept in S3: set " + envPrefix + "REPORTS")
 
-// plan names the batches. Their accounts and SCPs travel through S3, since one
+// batchList names the batches. Their accounts and SCPs travel through S3, since one
 // account's SCPs can be half of what Step Functions passes between states.
-type plan struct {
+type batchList struct {
 	Batches []string `json:"batches"`
 }
 
-func (f *function) plan(ctx context.Context, opts audit.Options, size int) (*plan, error) {
+func (f *function) splitIntoBatches(ctx context.Context, opts audit.Options, size int) (*batchList, error) {
 	if f.reports == nil {
 		return nil, errNoFolderForBatches
 	}
@@ -32,7 +32,7 @@ func (f *function) plan(ctx context.Context, opts audit.Options, size int) (*pla
 	if err != nil {
 		return nil, err
 	}
-	p, run := &plan{Batches: []string{}}, rand.Text()
+	p, run := &batchList{Batches: []string{}}, rand.Text()
 	for batch := range slices.Chunk(members, size) {
 		name := fmt.Sprintf("%s/%d.json", run, len(p.Batches)+1)
 		if err := f.reports.Join("batches", name).WriteJSON(ctx, batch); err != nil {

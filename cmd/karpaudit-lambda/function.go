@@ -46,13 +46,13 @@ func newFunction(ctx context.Context, log io.Writer) (*function, error) {
 		return nil, err
 	}
 	f := &function{defaults: s.Scan, log: slog.New(slog.NewJSONHandler(log, nil)), scan: audit.Scan, members: audit.Members}
-	if f.waivers, err = locate(cfg, "WAIVERS", s.Waivers); err != nil {
+	if f.waivers, err = optionalLocation(cfg, "WAIVERS", s.Waivers); err != nil {
 		return nil, err
 	}
-	if f.rules, err = locate(cfg, "RULES", s.Rules); err != nil {
+	if f.rules, err = optionalLocation(cfg, "RULES", s.Rules); err != nil {
 		return nil, err
 	}
-	if f.reports, err = locate(cfg, "REPORTS", s.Reports); err != nil {
+	if f.reports, err = optionalLocation(cfg, "REPORTS", s.Reports); err != nil {
 		return nil, err
 	}
 	if f.reports == nil && (s.SecurityHub || s.TopicARN != "") {
@@ -64,8 +64,8 @@ func newFunction(ctx context.Context, log io.Writer) (*function, error) {
 	return f, nil
 }
 
-// locate returns nil for a setting that is empty.
-func locate(cfg aws.Config, setting, url string) (*publish.Location, error) {
+// optionalLocation returns nil for a setting that is empty.
+func optionalLocation(cfg aws.Config, setting, url string) (*publish.Location, error) {
 	if url == "" {
 		return nil, nil
 	}
@@ -83,7 +83,7 @@ func (f *function) handle(ctx context.Context, event []byte) (any, error) {
 		ctx, cancel = context.WithDeadline(ctx, deadline.Add(-250*time.Millisecond))
 		defer cancel()
 	}
-	req, err := f.defaults.with(event)
+	req, err := f.defaults.overriddenBy(event)
 	if err != nil {
 		return nil, err
 	}
@@ -91,8 +91,8 @@ func (f *function) handle(ctx context.Context, event []byte) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if req.Plan {
-		return f.plan(ctx, opts, req.BatchSize)
+	if req.Split {
+		return f.splitIntoBatches(ctx, opts, req.BatchSize)
 	}
 	if req.Batch != "" {
 		if opts.Members, err = f.readBatch(ctx, req.Batch); err != nil {

@@ -212,7 +212,7 @@ func TestBatchesCarryEveryAccountWithItsSCPs(t *testing.T) {
 	r.members = func(context.Context, audit.Options) ([]audit.Member, error) { return members, nil }
 
 	var got [][]audit.Member
-	for i, batch := range r.invoke(t.Context(), t, `{"plan": true}`).(*plan).Batches {
+	for i, batch := range r.invoke(t.Context(), t, `{"plan": true}`).(*batchList).Batches {
 		r.invoke(t.Context(), t, fmt.Sprintf(`{"batch": %q}`, batch))
 		got = append(got, r.scans[i].Members)
 	}

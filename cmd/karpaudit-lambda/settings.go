@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/keyvalue"
 )
 
 const envPrefix = "KARPAUDIT_"
@@ -43,8 +44,8 @@ type request struct {
 	Confirm         bool     `env:"CONFIRM"            json:"confirm"`
 	BatchSize       int      `env:"BATCH_SIZE"         json:"batchSize"`
 
-	// Plan and Batch are the state machine's two steps.
-	Plan  bool   `json:"plan"`
+	// Split and Batch are the state machine's two steps.
+	Split bool   `json:"plan"`
 	Batch string `json:"batch"`
 }
 
@@ -68,8 +69,8 @@ func readSettings() (settings, error) {
 	return s, nil
 }
 
-// with returns the request as an event overrides it.
-func (r request) with(event []byte) (request, error) {
+// overriddenBy returns the request as an event overrides it.
+func (r request) overriddenBy(event []byte) (request, error) {
 	// An EventBridge rule without an input of its own sends an envelope.
 	var envelope struct {
 		Type   string         `json:"detail-type"`
@@ -80,7 +81,7 @@ func (r request) with(event []byte) (request, error) {
 	}
 	// Decoding would write into the lists that the next invocation starts from.
 	for _, list := range []*[]string{&r.Accounts, &r.Regions, &r.Clusters, &r.ControllerRoles, &r.Versions, &r.Context} {
-		*list = tidy(*list)
+		*list = trimItems(*list)
 	}
 	if len(event) == 0 || jsontext.Value(event).Kind() == 'n' {
 		return r, nil
@@ -91,8 +92,8 @@ func (r request) with(event []byte) (request, error) {
 	return r, nil
 }
 
-// tidy returns a new list, without the spaces that people put after commas.
-func tidy(list []string) []string {
+// trimItems returns a new list, without the spaces that people put after commas.
+func trimItems(list []string) []string {
 	var items []string
 	for _, item := range list {
 		if item = strings.TrimSpace(item); item != "" {
@@ -112,8 +113,8 @@ func (r request) options() (audit.Options, error) {
 		SharedSettings: true,
 	}
 	var contextErr, rolesErr, versionsErr error
-	o.Context, contextErr = audit.ParseContext("context", r.Context)
-	o.ControllerRoles, rolesErr = audit.ParseAssignments("controllerRoles", r.ControllerRoles)
-	o.Versions, versionsErr = audit.ParseAssignments("karpenterVersions", r.Versions)
+	o.Context, contextErr = keyvalue.Context("context", r.Context)
+	o.ControllerRoles, rolesErr = keyvalue.ByCluster("controllerRoles", r.ControllerRoles)
+	o.Versions, versionsErr = keyvalue.ByCluster("karpenterVersions", r.Versions)
 	return o, errors.Join(contextErr, rolesErr, versionsErr)
 }

@@ -3,12 +3,13 @@ package main
 import (
 	"cmp"
 	"io"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 func newCollect() *cobra.Command {
@@ -30,11 +31,11 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
 				return err
 			}
 			var gaps []report.Gap
-			err = out.write(cmd, func(w io.Writer, _ report.WriteOptions) (err error) {
+			err = out.write(cmd, func(w io.Writer, _ render.Options) (err error) {
 				gaps, err = withProgress(cmd, options, func(o audit.Options) ([]report.Gap, error) { return audit.Collect(cmd.Context(), o, w) })
 				return err
 			})
-			return cmp.Or(err, tellGaps(cmd, gaps))
+			return cmp.Or(err, printGaps(cmd, gaps))
 		},
 	}
 	flags.register(cmd)
@@ -43,13 +44,13 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
 	return cmd
 }
 
-// tellGaps is for commands that print no report to list the gaps in.
-func tellGaps(cmd *cobra.Command, gaps []report.Gap) error {
+// printGaps is for commands that print no report to list the gaps in.
+func printGaps(cmd *cobra.Command, gaps []report.Gap) error {
 	if len(gaps) == 0 {
 		return nil
 	}
 	for _, gap := range gaps {
-		tell(cmd.ErrOrStderr(), "incomplete: %s: %s", strings.Join([]string{gap.Account, gap.Region, gap.Cluster, gap.Operation}, " "), gap.Error)
+		printMessage(cmd.ErrOrStderr(), "incomplete: %s: %s", text.JoinNonEmpty(" ", gap.Account, gap.Region, gap.Cluster, gap.Operation), gap.Error)
 	}
 	return exitCode(report.ExitIncomplete)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
-	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 func newDemo() *cobra.Command {
@@ -27,9 +27,9 @@ broken ones. Unlike scan, it exits 0 in spite of its findings.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			snapshot := audit.Demo()
 			if save != "" {
-				return save.write(cmd, func(w io.Writer, _ report.WriteOptions) error { _, err := w.Write(snapshot.Text); return err })
+				return save.write(cmd, func(w io.Writer, _ render.Options) error { _, err := w.Write(snapshot.Text); return err })
 			}
-			format, err := report.ParseFormat(formatName)
+			format, err := render.ParseFormat(formatName)
 			if err := cmp.Or(err, out.check()); err != nil {
 				return err
 			}
@@ -37,10 +37,10 @@ broken ones. Unlike scan, it exits 0 in spite of its findings.`,
 			if err != nil {
 				return err
 			}
-			return out.write(cmd, func(w io.Writer, opts report.WriteOptions) error { return result.Write(w, format, opts) })
+			return out.write(cmd, func(w io.Writer, opts render.Options) error { return render.Write(w, result, format, opts) })
 		},
 	}
-	formatFlag(cmd, &formatName, namesOf(report.Formats())...)
+	formatFlag(cmd, &formatName, namesOf(render.Formats())...)
 	out.register(cmd)
 	cmd.Flags().StringVar((*string)(&save), "save", "", "save the account to this `file`, to try other commands with --snapshot")
 	cmd.MarkFlagsMutuallyExclusive("save", "output")

@@ -8,7 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 func newExplain() *cobra.Command {
@@ -42,9 +44,9 @@ finding by its ID, or by its rule if that has only one.`,
 				return err
 			}
 			if format == "json" {
-				return out.write(cmd, func(w io.Writer, _ report.WriteOptions) error { return explanation.WriteJSON(w) })
+				return out.write(cmd, func(w io.Writer, _ render.Options) error { return text.WriteJSON(w, explanation) })
 			}
-			return out.write(cmd, explanation.Write)
+			return out.write(cmd, func(w io.Writer, opts render.Options) error { return render.WriteExplanation(w, explanation, opts) })
 		},
 	}
 	flags.register(cmd)

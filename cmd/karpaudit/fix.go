@@ -8,6 +8,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit"
 	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 func newFix() *cobra.Command {
@@ -19,9 +20,10 @@ func newFix() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "fix",
 		Short: "Print the statements to add to each role",
-		Long: `Print the narrowest statements that cure each denial. Each was judged against
-the account first: it clears its finding and opens no new reach. Findings that no
-added statement can cure are listed on standard error. AWS is never changed.`,
+		Long: `Print the narrowest statements that lift each denial. Each was checked against
+the account first: it clears its finding and grants nothing on other resources.
+Findings that no added statement can repair are listed on standard error. AWS is
+never changed.`,
 		Example: `  karpaudit fix --profile prod --output fix.json
   karpaudit scan --profile prod --add-policy KarpenterController-prod=fix.json
   karpaudit fix --karpenter-version 1.14 --format terraform`,
@@ -37,10 +39,10 @@ added statement can cure are listed on standard error. AWS is never changed.`,
 				return err
 			}
 			fixes := audit.FixesOf(result)
-			if err := out.write(cmd, func(w io.Writer, _ report.WriteOptions) error { return fixes.Write(w, format) }); err != nil {
+			if err := out.write(cmd, func(w io.Writer, _ render.Options) error { return fixes.Write(w, format) }); err != nil {
 				return err
 			}
-			return tellRest(cmd, result, fixes)
+			return printFixNotes(cmd, result, fixes)
 		},
 	}
 	flags.register(cmd)
@@ -49,26 +51,26 @@ added statement can cure are listed on standard error. AWS is never changed.`,
 	return cmd
 }
 
-// tellRest says whom the statements are for, and what they leave unrepaired.
-func tellRest(cmd *cobra.Command, result *report.Report, fixes audit.Fixes) error {
+// printFixNotes says whom the statements are for, and what they leave unrepaired.
+func printFixNotes(cmd *cobra.Command, result *report.Report, fixes audit.Fixes) error {
 	stderr := cmd.ErrOrStderr()
 	for _, fix := range fixes {
-		tell(stderr, "these statements are for %s", fix.Role)
+		printMessage(stderr, "these statements are for %s", fix.Role)
 	}
 	for _, finding := range result.Findings {
 		if finding.Status == report.Fail && len(finding.Fix.Statements) == 0 {
-			tell(stderr, "not covered: %s in %s: %s", finding.Rule, finding.Cluster, finding.Fix.Summary)
+			printMessage(stderr, "not covered: %s in %s: %s", finding.Rule, finding.Cluster, finding.Fix.Summary)
 		}
 	}
 	if result.Summary.Unknown > 0 {
-		tell(stderr, "not covered: %d findings are unknown; karpaudit scan says why", result.Summary.Unknown)
+		printMessage(stderr, "not covered: %d findings are unknown; karpaudit scan says why", result.Summary.Unknown)
 	}
 	if len(result.Gaps) == 0 && !result.FoundKarpenter() {
-		tell(stderr, "no Karpenter was found")
+		printMessage(stderr, "no Karpenter was found")
 		return exitCode(report.ExitIncomplete)
 	}
 	if len(fixes) == 0 {
-		tell(stderr, "there is no statement to add")
+		printMessage(stderr, "there is no statement to add")
 	}
-	return tellGaps(cmd, result.Gaps)
+	return printGaps(cmd, result.Gaps)
 }

@@ -7,6 +7,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/keyvalue"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // auditFlags say what to read and how to judge it. Four commands share them.
@@ -55,13 +57,13 @@ func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 // options reads the files that the flags name.
 func (f *auditFlags) options() (o audit.Options, err error) {
 	o = f.Options
-	if o.ControllerRoles, err = audit.ParseAssignments("--controller-role", f.controllerRoles); err != nil {
+	if o.ControllerRoles, err = keyvalue.ByCluster("--controller-role", f.controllerRoles); err != nil {
 		return o, err
 	}
-	if o.Versions, err = audit.ParseAssignments("--karpenter-version", f.versions); err != nil {
+	if o.Versions, err = keyvalue.ByCluster("--karpenter-version", f.versions); err != nil {
 		return o, err
 	}
-	if o.Context, err = audit.ParseContext("--context", f.context); err != nil {
+	if o.Context, err = keyvalue.Context("--context", f.context); err != nil {
 		return o, err
 	}
 	if o.Policies, err = readRoleFiles("--policy", f.policies); err != nil {
@@ -123,9 +125,5 @@ func completeFlag(cmd *cobra.Command, flag string, values []string) {
 }
 
 func namesOf[T ~string](values []T) []string {
-	names := make([]string, len(values))
-	for i, value := range values {
-		names[i] = string(value)
-	}
-	return names
+	return lists.Map(values, func(value T) string { return string(value) })
 }

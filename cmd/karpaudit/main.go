@@ -10,16 +10,16 @@ import (
 	"os/signal"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 const exitUsage = 2
 
-// exitCode ends a command that has said all that there is to say.
+// exitCode ends a command that has already printed its result.
 type exitCode int //nolint:errname // it is an outcome, not a fault
 
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
@@ -40,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if code, ok := errors.AsType[exitCode](err); ok || err == nil {
 		return int(code)
 	}
-	tell(stderr, "%v", err)
+	printMessage(stderr, "%v", err)
 	return exitUsage
 }
 
@@ -67,12 +67,7 @@ that it should deny but would not. It never changes anything.`,
 	return root
 }
 
-// tell writes one line for the person at the terminal, never part of a report.
-func tell(stderr io.Writer, format string, args ...any) {
-	fmt.Fprintln(stderr, "karpaudit:", oneLine(fmt.Sprintf(format, args...)))
-}
-
-// oneLine keeps names from AWS or from a file from steering the terminal.
-func oneLine(text string) string {
-	return strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+// printMessage writes one line for the person at the terminal, never part of a report.
+func printMessage(stderr io.Writer, format string, args ...any) {
+	fmt.Fprintln(stderr, "karpaudit:", text.OneLine(fmt.Sprintf(format, args...)))
 }

@@ -11,7 +11,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/karpaudit/karpaudit/audit"
-	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/internal/text"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 // ownerOnly is the mode of every file written: each one maps an account's weaknesses.
@@ -39,16 +40,16 @@ func (o output) check() error {
 }
 
 // write replaces the file only once all of it has been rendered.
-func (o output) write(cmd *cobra.Command, render func(io.Writer, report.WriteOptions) error) error {
+func (o output) write(cmd *cobra.Command, produce func(io.Writer, render.Options) error) error {
 	if o.isStdout() {
 		width, isTerminal := terminalWidth(cmd.OutOrStdout())
-		return render(cmd.OutOrStdout(), report.WriteOptions{Width: width, Color: isTerminal && os.Getenv("NO_COLOR") == ""})
+		return produce(cmd.OutOrStdout(), render.Options{Width: width, Color: isTerminal && os.Getenv("NO_COLOR") == ""})
 	}
-	var text bytes.Buffer
-	if err := render(&text, report.WriteOptions{}); err != nil {
+	var content bytes.Buffer
+	if err := produce(&content, render.Options{}); err != nil {
 		return err
 	}
-	return atomicwriter.WriteFile(string(o), text.Bytes(), ownerOnly)
+	return atomicwriter.WriteFile(string(o), content.Bytes(), ownerOnly)
 }
 
 func terminalWidth(w io.Writer) (width int, isTerminal bool) {
@@ -65,7 +66,7 @@ func withProgress[T any](cmd *cobra.Command, o audit.Options, do func(audit.Opti
 	const eraseLine = "\r\x1b[K"
 	stderr := cmd.ErrOrStderr()
 	if width, isTerminal := terminalWidth(stderr); isTerminal && width > 1 {
-		o.Progress = func(step string) { fmt.Fprintf(stderr, "%s%.*s", eraseLine, width-1, oneLine(step)) }
+		o.Progress = func(step string) { fmt.Fprintf(stderr, "%s%.*s", eraseLine, width-1, text.OneLine(step)) }
 		defer fmt.Fprint(stderr, eraseLine)
 	}
 	return do(o)

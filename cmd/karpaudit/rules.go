@@ -7,10 +7,11 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -66,7 +67,7 @@ func withRules(cmd *cobra.Command, run func(*cobra.Command, []string, []*audit.R
 func listRules(cmd *cobra.Command, _ []string, rules []*audit.Rule) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	for _, rule := range rules {
-		fmt.Fprintf(table, "%s\t%s\t%s\n", oneLine(rule.ID), rule.Severity, oneLine(rule.Title))
+		fmt.Fprintf(table, "%s\t%s\t%s\n", text.OneLine(rule.ID), rule.Severity, text.OneLine(rule.Title))
 	}
 	return table.Flush()
 }
@@ -83,10 +84,10 @@ func showRule(cmd *cobra.Command, args []string, rules []*audit.Rule) error {
 	}
 	for _, paragraph := range paragraphs {
 		if paragraph != "" {
-			fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n", wordwrap.WrapString(oneLine(paragraph), 80))
+			fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n", strings.Join(text.Wrap(text.OneLine(paragraph), 80), "\n"))
 		}
 	}
-	_, err := fmt.Fprintln(cmd.OutOrStdout(), "Source:", oneLine(rule.Source))
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), "Source:", text.OneLine(rule.Source))
 	return err
 }
 
@@ -114,7 +115,7 @@ func testRules(cmd *cobra.Command, args []string) error {
 			failed++
 			fmt.Fprintln(cmd.OutOrStdout(), "FAIL", result.Name)
 			for line := range strings.Lines(result.Failure) {
-				fmt.Fprintln(cmd.OutOrStdout(), " ", oneLine(line))
+				fmt.Fprintln(cmd.OutOrStdout(), " ", text.OneLine(line))
 			}
 		}
 	}
@@ -126,9 +127,5 @@ func testRules(cmd *cobra.Command, args []string) error {
 }
 
 func ruleIDs(rules []*audit.Rule) []string {
-	ids := make([]string, len(rules))
-	for i, rule := range rules {
-		ids[i] = rule.ID
-	}
-	return ids
+	return lists.Map(rules, func(rule *audit.Rule) string { return rule.ID })
 }

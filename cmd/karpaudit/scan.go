@@ -10,6 +10,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit"
 	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/render"
 )
 
 type scanCommand struct {
@@ -45,14 +46,14 @@ Exit codes:
 	flags.Var(&s.baseline, "baseline", "fail only on what is new since this JSON `report`")
 	flags.StringVar(&s.failOn, "fail-on", string(report.Medium), "least `severity` that fails: low, medium, high or critical")
 	completeFlag(cmd, "fail-on", namesOf(report.Severities()))
-	formatFlag(cmd, &s.format, namesOf(report.Formats())...)
+	formatFlag(cmd, &s.format, namesOf(render.Formats())...)
 	s.output.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("plan", "baseline")
 	return cmd
 }
 
 func (s *scanCommand) run(cmd *cobra.Command, _ []string) error {
-	format, formatErr := report.ParseFormat(s.format)
+	format, formatErr := render.ParseFormat(s.format)
 	failOn, failOnErr := report.ParseSeverity(s.failOn)
 	options, optionsErr := s.flags.options()
 	waivers, waiversErr := parse(&s.waivers, audit.MaxWaiversSize, report.ParseWaivers)
@@ -74,7 +75,7 @@ func (s *scanCommand) run(cmd *cobra.Command, _ []string) error {
 	if baseline != nil {
 		result.CompareBaseline(baseline)
 	}
-	if err := s.output.write(cmd, func(w io.Writer, opts report.WriteOptions) error { return result.Write(w, format, opts) }); err != nil {
+	if err := s.output.write(cmd, func(w io.Writer, opts render.Options) error { return render.Write(w, result, format, opts) }); err != nil {
 		return err
 	}
 	return exitCode(result.ExitCode(failOn))

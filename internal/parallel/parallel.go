@@ -14,12 +14,20 @@ const Unlimited = -1
 
 // Each calls do for every item, at most limit at a time, and waits for all.
 func Each[T any](limit int, items []T, do func(T)) {
+	Errors(limit, items, func(item T) error { do(item); return nil })
+}
+
+// Errors is Each for work that can fail. It goes on after a failure, and returns
+// each item's error, or nil, in the items' order.
+func Errors[T any](limit int, items []T, do func(T) error) []error {
+	errs := make([]error, len(items))
 	var group errgroup.Group
 	group.SetLimit(limit)
-	for _, item := range items {
-		group.Go(func() error { do(item); return nil })
+	for i, item := range items {
+		group.Go(func() error { errs[i] = do(item); return nil })
 	}
 	_ = group.Wait() // no task returns an error
+	return errs
 }
 
 // Do runs the tasks at once and waits for them.

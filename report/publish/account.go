@@ -1,9 +1,9 @@
 package publish
 
 import (
-	"maps"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -18,10 +18,10 @@ type account struct {
 	superseded bool
 	// etag is the baseline's, or empty if there was none.
 	etag string
-	// unarchived is what Security Hub is yet to archive, from this run or earlier.
-	unarchived []report.Finding
-	// mayAdvance says that nothing is lost if the baseline is replaced.
-	mayAdvance bool
+	// toArchive is what Security Hub is yet to archive, from this run or earlier.
+	toArchive []report.Finding
+	// canReplaceBaseline says that nothing is lost if the baseline is replaced.
+	canReplaceBaseline bool
 }
 
 // splitByAccount includes an account that is named only by a gap: one that
@@ -40,13 +40,13 @@ func splitByAccount(r *report.Report) []*account {
 	delete(named, "")
 
 	var accounts []*account
-	for _, id := range slices.Sorted(maps.Keys(named)) {
+	for _, id := range lists.Keys(named) {
 		part := *r
-		part.Scope.Accounts = only(id, r.Scope.Accounts, func(a report.Account) string { return a.ID })
-		part.Clusters = only(id, r.Clusters, func(c report.Cluster) string { return c.Account })
-		part.Findings = only(id, r.Findings, func(f report.Finding) string { return f.Account })
-		part.Gaps = only(id, r.Gaps, func(g report.Gap) string { return g.Account })
-		part.NotChecked = only(id, r.NotChecked, func(n report.Note) string { return n.Account })
+		part.Scope.Accounts = ofAccount(id, r.Scope.Accounts, func(a report.Account) string { return a.ID })
+		part.Clusters = ofAccount(id, r.Clusters, func(c report.Cluster) string { return c.Account })
+		part.Findings = ofAccount(id, r.Findings, func(f report.Finding) string { return f.Account })
+		part.Gaps = ofAccount(id, r.Gaps, func(g report.Gap) string { return g.Account })
+		part.NotChecked = ofAccount(id, r.NotChecked, func(n report.Note) string { return n.Account })
 		// Finish changes these in place.
 		part.Rules, part.Warnings, part.Scope.Clusters = slices.Clone(r.Rules), slices.Clone(r.Warnings), slices.Clone(r.Scope.Clusters)
 		part.Finish()
@@ -55,13 +55,7 @@ func splitByAccount(r *report.Report) []*account {
 	return accounts
 }
 
-// only keeps the items of one account, and those that concern every account.
-func only[T any](id string, items []T, owner func(T) string) []T {
-	var kept []T
-	for _, item := range items {
-		if account := owner(item); account == id || account == "" {
-			kept = append(kept, item)
-		}
-	}
-	return kept
+// ofAccount keeps the items of one account, and those that concern every account.
+func ofAccount[T any](id string, items []T, owner func(T) string) []T {
+	return lists.Filter(items, func(item T) bool { return owner(item) == id || owner(item) == "" })
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/go-json-experiment/json"
 
-	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/siem"
 )
 
 const scannerAccount = "999988887777"
@@ -24,7 +24,7 @@ const scannerAccount = "999988887777"
 type fakeAWS struct {
 	mu       sync.Mutex
 	objects  map[string][]byte
-	imported map[string]report.ASFFFinding
+	imported map[string]siem.ASFFFinding
 	messages []url.Values
 	// denied and hung are prefixes of calls: "GET latest/", "PUT ", "hub" or "sns".
 	denied, hung string
@@ -36,7 +36,7 @@ type fakeAWS struct {
 
 func startAWS(t *testing.T) (*fakeAWS, aws.Config) {
 	t.Helper()
-	f := &fakeAWS{objects: map[string][]byte{}, imported: map[string]report.ASFFFinding{}, before: func(string) {}}
+	f := &fakeAWS{objects: map[string][]byte{}, imported: map[string]siem.ASFFFinding{}, before: func(string) {}}
 	server := httptest.NewServer(f)
 	t.Cleanup(server.Close)
 	return f, aws.Config{
@@ -99,7 +99,7 @@ func (f *fakeAWS) serveS3(w http.ResponseWriter, r *http.Request, key string, bo
 }
 
 func (f *fakeAWS) serveHub(w http.ResponseWriter, body []byte) {
-	var batch struct{ Findings []report.ASFFFinding }
+	var batch struct{ Findings []siem.ASFFFinding }
 	if json.Unmarshal(body, &batch) != nil || len(batch.Findings) > 100 {
 		w.WriteHeader(http.StatusBadRequest)
 		return

@@ -3,12 +3,11 @@ package publish
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -47,7 +46,7 @@ func (m metrics) writeGauges(accounts []*account) error {
 		gauges := map[string]int{"Failed": 0, "Critical": 0, "Unknown": r.Summary.Unknown, "Gaps": len(r.Gaps)}
 		for _, f := range r.Findings {
 			// A failure that could not be judged again must not make a graph dip.
-			if f.Status == report.Fail || f.Status == report.Unknown && f.LastKnown == report.Fail {
+			if f.LastDecidedStatus() == report.Fail {
 				gauges["Failed"]++
 				if f.Severity == report.Critical {
 					gauges["Critical"]++
@@ -77,7 +76,7 @@ func (m metrics) write(account string, values map[string]int) error {
 	if account != "" {
 		directive.Dimensions[0] = []string{"Account"}
 	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
+	for _, name := range lists.Keys(values) {
 		directive.Metrics = append(directive.Metrics, metricDefinition{Name: name, Unit: "Count"})
 	}
 	data, err := json.Marshal(line, json.Deterministic(true))

@@ -1,8 +1,8 @@
 // Package publish sends a report to S3, Security Hub, SNS and CloudWatch.
 //
 // Everything is kept by account, so runs over different accounts never meet.
-// Security Hub and SNS each have their own record of what they are owed or were
-// told. So the baseline moves on while one of them is down, and a later run,
+// Security Hub and SNS each have their own record of what is pending or was
+// sent. So the baseline moves on while one of them is down, and a later run,
 // retry or not, delivers exactly what is missing.
 package publish
 
@@ -19,8 +19,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/securityhub"
 	"github.com/aws/aws-sdk-go-v2/service/sns"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/karpaudit/karpaudit/internal/parallel"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -51,7 +51,7 @@ func New(cfg aws.Config, sinks Sinks) *Publisher {
 		p.hub = &hub{client: securityhub.NewFromConfig(cfg), sts: sts.NewFromConfig(cfg), region: cfg.Region, store: p.store}
 	}
 	if sinks.TopicARN != "" {
-		p.notifier = &notifier{client: sns.NewFromConfig(cfg), topic: sinks.TopicARN, store: p.store, unsaved: map[string]told{}}
+		p.notifier = &notifier{client: sns.NewFromConfig(cfg), topic: sinks.TopicARN, store: p.store, unsaved: map[string]announced{}}
 	}
 	return p
 }
@@ -68,7 +68,7 @@ func (p *Publisher) Publish(ctx context.Context, r *report.Report) error {
 		sinks                 sync.WaitGroup
 		s3Err, hubErr, snsErr error
 	)
-	sinks.Go(func() { s3Err = forEach(ctx, accounts, p.store.save) })
+	sinks.Go(func() { s3Err = forEachAccount(ctx, accounts, p.store.save) })
 	if p.hub != nil {
 		sinks.Go(func() { hubErr = p.hub.deliver(ctx, accounts) })
 	}
@@ -78,46 +78,36 @@ func (p *Publisher) Publish(ctx context.Context, r *report.Report) error {
 	metricsErr := p.metrics.writeGauges(accounts)
 	sinks.Wait()
 
-	err := errors.Join(from("S3", errors.Join(prepareErr, s3Err)),
-		from("Security Hub", hubErr), from("SNS", snsErr), from("metrics", metricsErr))
+	err := errors.Join(sinkError("S3", errors.Join(prepareErr, s3Err)),
+		sinkError("Security Hub", hubErr), sinkError("SNS", snsErr), sinkError("metrics", metricsErr))
 	if err != nil {
 		return err
 	}
-	return from("metrics", p.metrics.writeHeartbeat())
+	return sinkError("metrics", p.metrics.writeHeartbeat())
 }
 
 func (p *Publisher) prepare(ctx context.Context, accounts []*account) error {
 	ctx, cancel := withHalfTheTime(ctx)
 	defer cancel()
-	return forEach(ctx, accounts, func(ctx context.Context, a *account) error {
+	return forEachAccount(ctx, accounts, func(ctx context.Context, a *account) error {
 		err := p.store.compare(ctx, a)
 		if err == nil && p.hub != nil {
 			err = p.hub.queueResolved(ctx, a)
 		}
-		a.mayAdvance = err == nil
+		a.canReplaceBaseline = err == nil
 		return err
 	})
 }
 
 const accountsAtOnce = 8
 
-// forEach goes on after a failure. It returns the first few errors only, since
+// forEachAccount goes on after a failure. It returns the first few errors only, since
 // one cause usually fails every account alike.
-func forEach(ctx context.Context, accounts []*account, do func(context.Context, *account) error) error {
-	errs := make([]error, len(accounts))
-	var group errgroup.Group
-	group.SetLimit(accountsAtOnce)
-	for i, a := range accounts {
-		group.Go(func() error {
-			errs[i] = do(ctx, a)
-			return nil
-		})
-	}
-	_ = group.Wait()
-	return firstFew(errs)
+func forEachAccount(ctx context.Context, accounts []*account, do func(context.Context, *account) error) error {
+	return joinFirstErrors(parallel.Errors(accountsAtOnce, accounts, func(a *account) error { return do(ctx, a) }))
 }
 
-func firstFew(errs []error) error {
+func joinFirstErrors(errs []error) error {
 	const shown = 3
 	errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil })
 	if len(errs) > shown {
@@ -135,7 +125,7 @@ func withHalfTheTime(ctx context.Context) (context.Context, context.CancelFunc) 
 	return context.WithTimeout(ctx, time.Until(deadline)/2)
 }
 
-func from(sink string, err error) error {
+func sinkError(sink string, err error) error {
 	if err == nil {
 		return nil
 	}

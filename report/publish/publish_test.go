@@ -46,14 +46,14 @@ func scan(account string, ids ...string) *report.Report {
 	return r
 }
 
-func lockedOut(account string) *report.Report {
+func assumeRoleDenied(account string) *report.Report {
 	r := &report.Report{ScannedAt: scanTime, Gaps: []report.Gap{{Account: account, Operation: "sts:AssumeRole", Error: "AccessDenied"}}}
 	r.Finish()
 	return r
 }
 
-// rig is a deployment with every sink on.
-type rig struct {
+// deployment has every sink on.
+type deployment struct {
 	*fakeAWS
 	t     *testing.T
 	cfg   aws.Config
@@ -61,9 +61,9 @@ type rig struct {
 	log   bytes.Buffer
 }
 
-func newRig(t *testing.T) *rig {
+func newDeployment(t *testing.T) *deployment {
 	t.Helper()
-	r := &rig{t: t}
+	r := &deployment{t: t}
 	r.fakeAWS, r.cfg = startAWS(t)
 	folder, err := publish.ParseLocation(r.cfg, "s3://bucket/audit/")
 	if err != nil {
@@ -74,14 +74,14 @@ func newRig(t *testing.T) *rig {
 }
 
 // publishes and fails each run in a new process.
-func (r *rig) publishes(scanned *report.Report) {
+func (r *deployment) publishes(scanned *report.Report) {
 	r.t.Helper()
 	if err := publish.New(r.cfg, r.sinks).Publish(r.t.Context(), scanned); err != nil {
 		r.t.Fatal(err)
 	}
 }
 
-func (r *rig) fails(scanned *report.Report, saying string) {
+func (r *deployment) fails(scanned *report.Report, saying string) {
 	r.t.Helper()
 	if err := publish.New(r.cfg, r.sinks).Publish(r.t.Context(), scanned); err == nil || !strings.Contains(err.Error(), saying) {
 		r.t.Fatalf("got %v, want an error saying %q", err, saying)
@@ -96,7 +96,7 @@ type outcome struct {
 
 type states = map[string]string
 
-func (r *rig) holds(want outcome) {
+func (r *deployment) holds(want outcome) {
 	r.t.Helper()
 	got := outcome{Latest: states{}, Hub: states{}, Messages: len(r.messages)}
 	for key, data := range r.objects {
@@ -115,7 +115,7 @@ func (r *rig) holds(want outcome) {
 }
 
 func TestLifeOfAFinding(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	r.publishes(scan(prod, "a"))
 	r.holds(outcome{states{"a": "new"}, states{"a": "ACTIVE"}, 1})
 	if f := r.imported["a"]; f.AWSAccountID != scannerAccount || f.ProductFields["karpaudit/Account"] != prod ||
@@ -128,7 +128,7 @@ func TestLifeOfAFinding(t *testing.T) {
 	r.holds(outcome{states{"a": "unchanged"}, states{"a": "ACTIVE"}, 1})
 
 	for range 2 {
-		r.publishes(lockedOut(prod))
+		r.publishes(assumeRoleDenied(prod))
 		r.holds(outcome{states{"a": "carried"}, states{"a": "ACTIVE"}, 2})
 	}
 	if got := r.messages[1].Get("Subject"); got != "karpaudit: the scan turned incomplete" {
@@ -142,7 +142,7 @@ func TestLifeOfAFinding(t *testing.T) {
 }
 
 func TestAccountsAreKeptApart(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	both, other := scan(prod, "a"), scan(staging, "b")
 	both.Scope.Accounts = append(both.Scope.Accounts, other.Scope.Accounts...)
 	both.Clusters, both.Findings = append(both.Clusters, other.Clusters...), append(both.Findings, other.Findings...)
@@ -174,7 +174,7 @@ func TestAFailedSinkStopsNoOtherAndIsMadeUpFor(t *testing.T) {
 		for _, fault := range faults {
 			t.Run(call+" "+fault, func(t *testing.T) {
 				t.Parallel()
-				r := newRig(t)
+				r := newDeployment(t)
 				r.publishes(scan(prod, "a"))
 				r.log.Reset()
 
@@ -203,7 +203,7 @@ func TestAFailedSinkStopsNoOtherAndIsMadeUpFor(t *testing.T) {
 }
 
 func TestARetryRepeatsNoMessageThatS3DidNotRecord(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	warm := publish.New(r.cfg, r.sinks)
 	r.denied = "PUT "
 	if warm.Publish(t.Context(), scan(prod, "a")) == nil {
@@ -217,8 +217,8 @@ func TestARetryRepeatsNoMessageThatS3DidNotRecord(t *testing.T) {
 	r.holds(outcome{states{"a": "unchanged"}, states{"a": "ACTIVE"}, 1})
 }
 
-func TestARefusedArchivalIsOwedUntilTheFindingReturns(t *testing.T) {
-	r := newRig(t)
+func TestARefusedArchivalIsRetriedUntilTheFindingReturns(t *testing.T) {
+	r := newDeployment(t)
 	r.publishes(scan(prod, "a", "b"))
 	r.refused = "a"
 	r.fails(scan(prod), "karpaudit/a: InvalidAccess")
@@ -230,7 +230,7 @@ func TestARefusedArchivalIsOwedUntilTheFindingReturns(t *testing.T) {
 
 func TestADamagedBaselineIsLeftAlone(t *testing.T) {
 	const key, damaged = "latest/" + prod + ".json", `{"schemaVersion": 1, "findi`
-	r := newRig(t)
+	r := newDeployment(t)
 	r.objects[key] = []byte(damaged)
 	r.fails(scan(prod, "a"), "delete it")
 	if string(r.objects[key]) != damaged || len(r.imported) != 1 || r.imported["a"].RecordState != "ACTIVE" {
@@ -239,7 +239,7 @@ func TestADamagedBaselineIsLeftAlone(t *testing.T) {
 }
 
 func TestASlowRunDoesNotReopenWhatALaterOneClosed(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	r.publishes(scan(prod, "a"))
 	later := scan(prod)
 	later.ScannedAt = scanTime.Add(time.Minute)
@@ -255,7 +255,7 @@ func TestASlowRunDoesNotReopenWhatALaterOneClosed(t *testing.T) {
 
 func TestARunThatOverlapsAnotherDoesNotOverwriteIt(t *testing.T) {
 	const key = "latest/" + prod + ".json"
-	r := newRig(t)
+	r := newDeployment(t)
 	r.before = func(call string) {
 		if call == "PUT "+key {
 			r.objects[key] = append(r.objects[key], ' ')
@@ -266,8 +266,8 @@ func TestARunThatOverlapsAnotherDoesNotOverwriteIt(t *testing.T) {
 	r.fails(scan(prod, "a"), "PreconditionFailed")
 }
 
-func TestWhatIsNews(t *testing.T) {
-	r := newRig(t)
+func TestWhatIsAnnounced(t *testing.T) {
+	r := newDeployment(t)
 	for i, step := range []struct {
 		status   report.Status
 		complete bool
@@ -304,7 +304,7 @@ func TestANeighboursGapDoesNotHoldBackAnUnknown(t *testing.T) {
 		"web":   "karpaudit: the scan turned incomplete",
 		"batch": "karpaudit: 1 new finding (critical); the scan turned incomplete",
 	} {
-		r, scanned := newRig(t), scan(prod, "a")
+		r, scanned := newDeployment(t), scan(prod, "a")
 		scanned.Findings[0].Status = report.Unknown
 		scanned.Gaps = []report.Gap{{Account: prod, Region: "us-east-1", Cluster: cluster, Operation: "eks:DescribeCluster"}}
 		r.publishes(scanned)
@@ -315,7 +315,7 @@ func TestANeighboursGapDoesNotHoldBackAnUnknown(t *testing.T) {
 }
 
 func TestAFloodFitsEveryLimit(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	r.sinks.Reports, r.sinks.TopicARN = nil, r.sinks.TopicARN+".fifo"
 	var ids []string
 	for i := range 130 {
@@ -340,10 +340,10 @@ func TestAFloodFitsEveryLimit(t *testing.T) {
 }
 
 func TestMetricsKeepCountingWhatCouldNotBeJudgedAgain(t *testing.T) {
-	r := newRig(t)
+	r := newDeployment(t)
 	r.publishes(scan(prod, "a"))
 	r.log.Reset()
-	r.publishes(lockedOut(prod))
+	r.publishes(assumeRoleDenied(prod))
 
 	want := `{"_aws":{"Timestamp":0,"CloudWatchMetrics":[{"Namespace":"audit","Dimensions":[["Account"]],"Metrics":[` +
 		`{"Name":"Critical","Unit":"Count"},{"Name":"Failed","Unit":"Count"},{"Name":"Gaps","Unit":"Count"},{"Name":"Unknown","Unit":"Count"}]}]},` +

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/siem"
 )
 
 const (
@@ -25,7 +26,7 @@ const (
 	// Half of the account's quota, which other products share.
 	batchesPerSecond = 5
 
-	unarchivedState = "unarchived.json"
+	toArchiveState = "unarchived.json"
 )
 
 // hub imports findings into Security Hub. An import is an upsert by ID, so
@@ -40,12 +41,12 @@ type hub struct {
 // queueResolved records what is to be archived before the baseline, the only
 // other trace of it, is replaced.
 func (h *hub) queueResolved(ctx context.Context, a *account) error {
-	a.unarchived = a.report.Resolved
+	a.toArchive = a.report.Resolved
 	var queued []report.Finding
-	if err := h.store.readState(ctx, a, unarchivedState, &queued); err != nil {
+	if err := h.store.readState(ctx, a, toArchiveState, &queued); err != nil {
 		return err
 	}
-	if len(queued)+len(a.unarchived) == 0 {
+	if len(queued)+len(a.toArchive) == 0 {
 		return nil
 	}
 	// A finding that has come back is no longer to be archived.
@@ -54,8 +55,8 @@ func (h *hub) queueResolved(ctx context.Context, a *account) error {
 		current[f.ID] = true
 	}
 	queued = slices.DeleteFunc(queued, func(f report.Finding) bool { return current[f.ID] })
-	a.unarchived = slices.Concat(a.unarchived, queued)
-	return h.store.writeState(ctx, a, unarchivedState, a.unarchived)
+	a.toArchive = slices.Concat(a.toArchive, queued)
+	return h.store.writeState(ctx, a, toArchiveState, a.toArchive)
 }
 
 func (h *hub) deliver(ctx context.Context, accounts []*account) error {
@@ -68,28 +69,28 @@ func (h *hub) deliver(ctx context.Context, accounts []*account) error {
 	if err != nil {
 		return err
 	}
-	importer := report.ASFFOptions{Partition: caller.Partition, Region: h.region, Account: caller.AccountID, Now: time.Now()}
-	pace := rate.NewLimiter(batchesPerSecond, accountsAtOnce)
+	importer := siem.ASFFOptions{Partition: caller.Partition, Region: h.region, Account: caller.AccountID, Now: time.Now()}
+	limiter := rate.NewLimiter(batchesPerSecond, accountsAtOnce)
 
-	return forEach(ctx, accounts, func(ctx context.Context, a *account) error {
-		owed := *a.report
-		owed.Resolved = a.unarchived
+	return forEachAccount(ctx, accounts, func(ctx context.Context, a *account) error {
+		pending := *a.report
+		pending.Resolved = a.toArchive
 		var errs []error
-		for batch := range slices.Chunk(owed.ASFF(importer), findingsPerBatch) {
-			if err := pace.Wait(ctx); err != nil {
-				return errors.Join(firstFew(errs), err)
+		for batch := range slices.Chunk(siem.ASFF(&pending, importer), findingsPerBatch) {
+			if err := limiter.Wait(ctx); err != nil {
+				return errors.Join(joinFirstErrors(errs), err)
 			}
 			errs = append(errs, h.importBatch(ctx, batch))
 		}
 		// A queue that could not be read must not be emptied.
-		if err := firstFew(errs); err != nil || len(a.unarchived) == 0 || !a.mayAdvance {
+		if err := joinFirstErrors(errs); err != nil || len(a.toArchive) == 0 || !a.canReplaceBaseline {
 			return err
 		}
-		return h.store.writeState(ctx, a, unarchivedState, []report.Finding{})
+		return h.store.writeState(ctx, a, toArchiveState, []report.Finding{})
 	})
 }
 
-func (h *hub) importBatch(ctx context.Context, batch []report.ASFFFinding) error {
+func (h *hub) importBatch(ctx context.Context, batch []siem.ASFFFinding) error {
 	// The SDK's fields have the format's own names, so JSON converts between them.
 	var findings []types.AwsSecurityFinding
 	data, err := json.Marshal(batch)
@@ -112,5 +113,5 @@ func (h *hub) importBatch(ctx context.Context, batch []report.ASFFFinding) error
 	for _, f := range reply.FailedFindings {
 		errs = append(errs, fmt.Errorf("%s: %s: %s", aws.ToString(f.Id), aws.ToString(f.ErrorCode), aws.ToString(f.ErrorMessage)))
 	}
-	return firstFew(errs)
+	return joinFirstErrors(errs)
 }

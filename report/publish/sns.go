@@ -16,10 +16,10 @@ import (
 	"github.com/karpaudit/karpaudit/report"
 )
 
-const toldState = "notified.json"
+const announcedState = "notified.json"
 
-// told is what the topic's readers know of one account.
-type told struct {
+// announced is what the topic's readers know of one account.
+type announced struct {
 	// Findings holds, by ID, the status with which an open finding was announced.
 	Findings   map[string]report.Status `json:"findings"`
 	Incomplete bool                     `json:"incomplete"`
@@ -34,24 +34,24 @@ type notifier struct {
 	mu sync.Mutex
 	// unsaved holds, by account, the records that are not in S3. A retry that
 	// reaches the same process then repeats nothing.
-	unsaved map[string]told
+	unsaved map[string]announced
 }
 
 // notify records a message only after sending it: dying between the two repeats
 // the message, where the other order would lose it.
 func (n *notifier) notify(ctx context.Context, accounts []*account) error {
-	before, readErr := n.recall(ctx, accounts)
+	before, readErr := n.loadRecords(ctx, accounts)
 
 	var (
 		known []*account
-		all   news
+		all   notification
 	)
-	after := map[string]told{}
+	after := map[string]announced{}
 	for _, a := range accounts {
 		// Without its record, everything in an account would be announced again.
 		if was, ok := before[a.id]; ok {
 			known = append(known, a)
-			after[a.id] = was.stillTrue(a)
+			after[a.id] = was.withoutEnded(a)
 			all.add(a, after[a.id])
 		}
 	}
@@ -59,61 +59,61 @@ func (n *notifier) notify(ctx context.Context, accounts []*account) error {
 	all.gaps = gap.Merge(all.gaps)
 	sendErr := n.send(ctx, all)
 
-	saveErr := forEach(ctx, known, func(ctx context.Context, a *account) error {
+	saveErr := forEachAccount(ctx, known, func(ctx context.Context, a *account) error {
 		now := after[a.id]
 		if sendErr == nil {
-			now.learn(a)
+			now.addSent(a)
 		}
-		return n.remember(ctx, a, before[a.id], now)
+		return n.saveRecord(ctx, a, before[a.id], now)
 	})
 	return errors.Join(readErr, sendErr, saveErr)
 }
 
-// stillTrue forgets what has ended, so that it is news if it comes back.
-func (t told) stillTrue(a *account) told {
-	kept := told{Findings: map[string]report.Status{}, Incomplete: t.Incomplete && !a.report.Complete}
+// withoutEnded forgets what has ended, so that it is announced if it comes back.
+func (record announced) withoutEnded(a *account) announced {
+	kept := announced{Findings: map[string]report.Status{}, Incomplete: record.Incomplete && !a.report.Complete}
 	if !a.compared {
-		maps.Copy(kept.Findings, t.Findings)
+		maps.Copy(kept.Findings, record.Findings)
 	}
 	for _, f := range a.report.Findings {
-		if status, ok := t.Findings[f.ID]; ok && f.Status != report.Waived {
+		if status, ok := record.Findings[f.ID]; ok && f.Status != report.Waived {
 			kept.Findings[f.ID] = status
 		}
 	}
 	return kept
 }
 
-// lacks reports whether f is news. An unknown in a cluster with a gap is not:
+// isNew reports whether f is yet to be announced. An unknown in a cluster with a gap is not:
 // the gap that caused it is.
-func (t told) lacks(f *report.Finding, r *report.Report) bool {
+func (record announced) isNew(f *report.Finding, r *report.Report) bool {
 	switch f.Status {
 	case report.Fail:
-		return t.Findings[f.ID] != report.Fail
+		return record.Findings[f.ID] != report.Fail
 	case report.Unknown:
-		return t.Findings[f.ID] == "" && f.Change != report.Carried && !r.HasGap(f.Account, f.Region, f.Cluster)
+		return record.Findings[f.ID] == "" && f.Change != report.Carried && !r.HasGap(f.ClusterKey())
 	default:
 		return false
 	}
 }
 
-func (t *told) learn(a *account) {
-	t.Incomplete = !a.report.Complete
+func (record *announced) addSent(a *account) {
+	record.Incomplete = !a.report.Complete
 	for _, f := range a.report.Findings {
-		if t.lacks(&f, a.report) {
-			t.Findings[f.ID] = f.Status
+		if record.isNew(&f, a.report) {
+			record.Findings[f.ID] = f.Status
 		}
 	}
 }
 
-// recall leaves out the accounts whose record cannot be read.
-func (n *notifier) recall(ctx context.Context, accounts []*account) (map[string]told, error) {
+// loadRecords leaves out the accounts whose record cannot be read.
+func (n *notifier) loadRecords(ctx context.Context, accounts []*account) (map[string]announced, error) {
 	ctx, cancel := withHalfTheTime(ctx)
 	defer cancel()
-	records := map[string]told{}
-	err := forEach(ctx, accounts, func(ctx context.Context, a *account) error {
+	records := map[string]announced{}
+	err := forEachAccount(ctx, accounts, func(ctx context.Context, a *account) error {
 		record, ok := n.unsaved[a.id]
 		if !ok {
-			if err := n.store.readState(ctx, a, toldState, &record); err != nil {
+			if err := n.store.readState(ctx, a, announcedState, &record); err != nil {
 				return err
 			}
 		}
@@ -125,14 +125,14 @@ func (n *notifier) recall(ctx context.Context, accounts []*account) (map[string]
 	return records, err
 }
 
-func (n *notifier) remember(ctx context.Context, a *account, before, now told) error {
+func (n *notifier) saveRecord(ctx context.Context, a *account, before, now announced) error {
 	n.mu.Lock()
-	_, overdue := n.unsaved[a.id]
+	_, wasUnsaved := n.unsaved[a.id]
 	n.mu.Unlock()
-	if !overdue && before.Incomplete == now.Incomplete && maps.Equal(before.Findings, now.Findings) {
+	if !wasUnsaved && before.Incomplete == now.Incomplete && maps.Equal(before.Findings, now.Findings) {
 		return nil
 	}
-	err := n.store.writeState(ctx, a, toldState, now)
+	err := n.store.writeState(ctx, a, announcedState, now)
 
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -144,7 +144,7 @@ func (n *notifier) remember(ctx context.Context, a *account, before, now told) e
 	return err
 }
 
-func (n *notifier) send(ctx context.Context, all news) error {
+func (n *notifier) send(ctx context.Context, all notification) error {
 	if len(all.findings)+len(all.gaps) == 0 {
 		return nil
 	}

@@ -60,7 +60,7 @@ func (s store) save(ctx context.Context, a *account) error {
 	datedCtx, cancel := withHalfTheTime(ctx)
 	defer cancel()
 	err := s.dated(a).WriteJSON(datedCtx, a.report)
-	if a.mayAdvance {
+	if a.canReplaceBaseline {
 		// If another run got there first, its findings must not be overwritten.
 		err = errors.Join(err, s.latest(a).replaceJSON(ctx, a.report, a.etag))
 	}

@@ -1,0 +1,84 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
+	"github.com/karpaudit/karpaudit/report"
+	"github.com/karpaudit/karpaudit/report/internal/describe"
+)
+
+// scopeLine says what was scanned, and when.
+func scopeLine(r *report.Report) string {
+	var regions []string
+	for _, a := range r.Scope.Accounts {
+		regions = append(regions, a.Regions...)
+	}
+	accounts := text.Plural(len(r.Scope.Accounts), "account")
+	if len(r.Scope.Accounts) == 1 {
+		accounts = text.JoinNonEmpty(" ", cmp.Or(r.Scope.Accounts[0].Name, "account"), r.Scope.Accounts[0].ID)
+	}
+	where := text.Plural(len(lists.Set(regions)), "region")
+	if len(lists.Set(regions)) == 1 {
+		where = regions[0]
+	}
+	return text.JoinNonEmpty(" · ", accounts, where, describe.Time(r.ScannedAt))
+}
+
+// qualifiers says what was judged if it was not simply the live account.
+func qualifiers(r *report.Report) string {
+	var proposed, compared, filter string
+	if r.Scope.Proposed {
+		proposed = "This judges a proposed change, not the live policies."
+	}
+	if r.Comparison.With == report.Baseline {
+		compared = "Compared with the baseline of " + describe.Time(r.Comparison.ScannedAt) + "."
+	}
+	if len(r.Scope.Clusters) > 0 {
+		filter = "Limited to " + text.FirstFew(r.Scope.Clusters, 5) + "."
+	}
+	return text.JoinNonEmpty(" ", proposed, compared, filter)
+}
+
+// conclusion is the report in a sentence, and the status that it amounts to.
+func conclusion(r *report.Report) (string, report.Status) {
+	var incomplete string
+	if len(r.Gaps) > 0 {
+		incomplete = "The scan is incomplete."
+	}
+	failing, noun := r.Summary.Failed, "failure"
+	if r.Comparison.With != "" {
+		failing, noun = r.Summary.New, "new or wider failure"
+	}
+	switch {
+	case failing > 0:
+		return text.JoinNonEmpty(" ", text.Plural(failing, noun)+".", incomplete), report.Fail
+	case !r.FoundKarpenter():
+		return text.JoinNonEmpty(" ", "No Karpenter was found.", cmp.Or(incomplete, "Check the account, regions and cluster names.")), report.Unknown
+	case r.ExitCode(report.Low) == report.ExitIncomplete:
+		return "No " + noun + " was found, but not everything could be checked.", report.Unknown
+	}
+	return "No " + noun + "s.", report.Pass
+}
+
+// totals is the closing count.
+func totals(r *report.Report) string {
+	s := r.Summary
+	counts := []string{
+		text.Plural(s.Clusters, "cluster"), text.Plural(s.Instances, "node"), text.Plural(s.Passed, "check") + " passed",
+		fmt.Sprintf("%d failed", s.Failed), fmt.Sprintf("%d unknown", s.Unknown), fmt.Sprintf("%d waived", s.Waived),
+	}
+	if s.Carried > 0 {
+		counts = append(counts, fmt.Sprintf("%d carried", s.Carried))
+	}
+	if s.Resolved > 0 {
+		counts = append(counts, fmt.Sprintf("%d resolved", s.Resolved))
+	}
+	if len(r.Gaps) > 0 {
+		counts = append(counts, text.Plural(len(r.Gaps), "gap"))
+	}
+	return strings.Join(counts, ", ")
+}
