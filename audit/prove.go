@@ -28,9 +28,9 @@ func proveFixes(ctx context.Context, sub *subject) {
 			finding.Fix.Summary = cmp.Or(finding.Fix.Summary, finding.DefaultRemedy)
 			continue
 		}
-		statements, err := derive(finding, sub.cluster)
+		statements, err := deriveFix(finding, sub.cluster)
 		if err == nil {
-			err = prove(ctx, sub, finding, statements)
+			err = checkFix(ctx, sub, finding, statements)
 		}
 		if err != nil {
 			finding.Fix.Summary = sentences(cmp.Or(finding.Fix.Summary, finding.DefaultRemedy), fmt.Sprintf("No statement is offered: %v.", err))
@@ -40,14 +40,14 @@ func proveFixes(ctx context.Context, sub *subject) {
 		if finding.Fix.Summary != "" {
 			verb = "Or allow"
 		}
-		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describe(statements), "Checked: this clears the finding and opens no new reach.")
+		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), "Checked: this clears the finding and opens no new reach.")
 		for _, statement := range statements {
 			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement(statement))
 		}
 	}
 }
 
-func derive(finding *rego.Finding, c *snapshot.Cluster) ([]fix.Statement, error) {
+func deriveFix(finding *rego.Finding, c *snapshot.Cluster) ([]fix.Statement, error) {
 	needs := make([]fix.Need, len(finding.Attempts))
 	for i, attempt := range finding.Attempts {
 		needs[i] = fix.Need{Request: attempt.Request, Resource: attempt.Grant, Owned: attempt.Owned}
@@ -64,8 +64,9 @@ func derive(finding *rego.Finding, c *snapshot.Cluster) ([]fix.Statement, error)
 	return fix.Derive(needs, owner)
 }
 
-// prove says why the statements are no fix, or returns nil if they are one.
-func prove(ctx context.Context, sub *subject, finding *rego.Finding, statements []fix.Statement) error {
+// checkFix returns nil if the statements clear the finding and grant no excess
+// access. Otherwise its error says why not.
+func checkFix(ctx context.Context, sub *subject, finding *rego.Finding, statements []fix.Statement) error {
 	document, err := json.Marshal(fix.NewDocument(statements...))
 	if err != nil {
 		return err
@@ -81,40 +82,40 @@ func prove(ctx context.Context, sub *subject, finding *rego.Finding, statements 
 	if slices.ContainsFunc(after.Findings, func(f rego.Finding) bool { return f.ID == finding.ID && f.Curable }) {
 		return errors.New("the narrowest one would not clear the finding")
 	}
-	if err := newReach(sub.Outcome, after); err != nil {
+	if err := newExcessAccess(sub.Outcome, after); err != nil {
 		return err
 	}
 
 	// Whatever the role gains, it gains for every cluster that it serves.
-	reach := rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
+	excessRules := rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
 	for _, other := range sub.account.Clusters {
 		if other == sub.cluster || other.Controller.Value.Role != finding.Role {
 			continue
 		}
-		if newReach(sub.judge().Cluster(ctx, other, reach), judge.Cluster(ctx, other, reach)) != nil {
+		if newExcessAccess(sub.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
 			return fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
 		}
 	}
 	return nil
 }
 
-// newReach describes the first right in after that is too broad and was not before.
-func newReach(before, after *rego.Outcome) error {
+// newExcessAccess describes the first finding of excess access that after has and before lacks.
+func newExcessAccess(before, after *rego.Outcome) error {
 	if len(after.Broken) > 0 {
 		return fmt.Errorf("the rule %s broke while checking it", after.Broken[0])
 	}
-	type reach struct{ rule, resource string }
-	had := map[reach]bool{}
+	type grant struct{ rule, resource string }
+	had := map[grant]bool{}
 	for _, f := range before.Findings {
 		if f.Reach {
-			had[reach{f.Rule, ""}] = true
+			had[grant{f.Rule, ""}] = true
 			for _, resource := range f.Resources {
-				had[reach{f.Rule, resource}] = true
+				had[grant{f.Rule, resource}] = true
 			}
 		}
 	}
 	for _, f := range after.Findings {
-		isNew := func(resource string) bool { return !had[reach{f.Rule, resource}] }
+		isNew := func(resource string) bool { return !had[grant{f.Rule, resource}] }
 		if f.Reach && (isNew("") || slices.ContainsFunc(f.Resources, isNew)) {
 			return fmt.Errorf("with it, %s would fail. First: %s", f.Rule, strings.TrimSuffix(cmp.Or(f.Fix.Summary, f.DefaultRemedy), "."))
 		}
@@ -122,8 +123,8 @@ func newReach(before, after *rego.Outcome) error {
 	return nil
 }
 
-// describe ends a sentence with what the statements allow.
-func describe(statements []fix.Statement) string {
+// describeFix ends a sentence with what the statements allow.
+func describeFix(statements []fix.Statement) string {
 	actions, tags := map[string]bool{}, map[string]bool{}
 	for _, statement := range statements {
 		for _, action := range statement.Action {

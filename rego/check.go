@@ -31,7 +31,7 @@ type check struct {
 // skipped is the status of a check that says what a rule left out on purpose.
 const skipped report.Status = "skip"
 
-// Attempt is a request that a rule put to IAM. lib/attempts builds them.
+// Attempt is a request that a rule had evaluated. lib/attempts builds them.
 type Attempt struct {
 	Request iam.Request `json:"request"`
 	// ID and Count are those of the live resource that it names, if any.
@@ -55,9 +55,9 @@ type Attempt struct {
 type Finding struct {
 	report.Finding
 	Attempts []Attempt
-	// Curable says that an Allow added to the role would lift the cause.
+	// Curable says that an Allow added to the role would clear the finding.
 	Curable bool
-	// Reach says that the finding is of a right that is too broad.
+	// Reach says that the finding is about excess access.
 	Reach bool
 	// DefaultRemedy is the rule's, for when no other is found.
 	DefaultRemedy string

@@ -44,6 +44,10 @@ func New(ctx context.Context, custom []Source) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
+	rules, err := prepareRules(modules)
+	if err != nil {
+		return nil, err
+	}
 	// The built-in rules are checked against the schema by their tests, which
 	// spares every scan the time.
 	compiler, err := newCompiler(len(custom) > 0)
@@ -60,12 +64,9 @@ func New(ctx context.Context, custom []Source) (*Engine, error) {
 		}
 	}
 
-	engine := &Engine{}
-	if engine.rules, err = findRules(modules); err != nil {
-		return nil, err
-	}
+	engine := &Engine{rules: rules}
 	for _, rule := range engine.rules {
-		engine.customSeeNeighbours = engine.customSeeNeighbours || rule.Custom && readsNeighbours(compiler, rule)
+		engine.customSeeNeighbours = engine.customSeeNeighbours || (rule.Custom && readsNeighbours(compiler, rule))
 		rule.query, err = opa.New(
 			opa.Compiler(compiler),
 			opa.Query(rule.path+".checks"),
@@ -86,9 +87,13 @@ func isTest(name string) bool { return strings.HasSuffix(name, "_test.rego") }
 // builtinPrefix keeps the names of embedded files apart from a user's.
 const builtinPrefix = "karpaudit:"
 
+func parserOptions() ast.ParserOptions {
+	return ast.ParserOptions{ProcessAnnotation: true, RegoVersion: ast.RegoV1, Capabilities: capabilities()}
+}
+
 // parse returns the wanted modules, built-in and custom, by file name.
 func parse(custom []Source, wanted func(name string) bool) (map[string]*ast.Module, error) {
-	options := ast.ParserOptions{ProcessAnnotation: true, RegoVersion: ast.RegoV1, Capabilities: capabilities()}
+	options := parserOptions()
 	modules := map[string]*ast.Module{}
 	reserved := map[string]bool{}
 	err := fs.WalkDir(builtinFiles, ".", func(path string, entry fs.DirEntry, err error) error {

@@ -3,11 +3,14 @@ package rego
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
@@ -144,7 +147,10 @@ func TestBrokenRuleIsAGapUnderItsName(t *testing.T) {
 		t.Run(want, func(t *testing.T) {
 			outcome := judgeCustom(t, body)
 			if len(outcome.Gaps) != 1 || outcome.Gaps[0].Operation != "rule mine" || !strings.Contains(outcome.Gaps[0].Error, want) {
-				t.Errorf("gaps are %+v", outcome.Gaps)
+				t.Fatalf("gaps are %+v", outcome.Gaps)
+			}
+			if g := outcome.Gaps[0]; g.Kind != gap.Rule || g.Cluster != "prod" || g.MayAffect(gap.Clusters) {
+				t.Errorf("the gap is %+v, want one of this cluster's verdicts", g)
 			}
 			if status := outcome.Cluster.Checks["mine"]; status != report.Unknown {
 				t.Errorf("the check is %q, want unknown", status)
@@ -159,6 +165,34 @@ func TestGreedyRuleIsStopped(t *testing.T) {
 	outcome := judgeCustom(t, `checks contains {"status": "pass"} if count(numbers.range(1, 2000000000)) > 0`)
 	if len(outcome.Gaps) != 1 || !strings.Contains(outcome.Gaps[0].Error, "32 MB") {
 		t.Errorf("gaps are %+v", outcome.Gaps)
+	}
+}
+
+func TestAnotherClustersMemoryIsNotChargedToARule(t *testing.T) {
+	defer func(limit uint64) { memoryLimit = limit }(memoryLimit)
+	memoryLimit = 256 << 20
+
+	// This stands for a cluster that is judged at the same time. It grows the
+	// heap until the rule asks to run alone, which makes TryRLock fail.
+	var stop atomic.Bool
+	finished := make(chan struct{})
+	heapUsers.RLock()
+	go func() {
+		defer close(finished)
+		defer heapUsers.RUnlock()
+		var held [][]byte
+		for !stop.Load() && len(held) < 60 && heapUsers.TryRLock() {
+			heapUsers.RUnlock()
+			held = append(held, make([]byte, 64<<20))
+			time.Sleep(20 * time.Millisecond)
+		}
+		runtime.KeepAlive(held)
+	}()
+	outcome := judgeCustom(t, `checks contains {"status": "pass"} if { r := numbers.range(1, 900); every a in r { every b in r { a != 0; b != 0 } } }`)
+	stop.Store(true)
+	<-finished
+	if status := outcome.Cluster.Checks["mine"]; status != report.Pass {
+		t.Errorf("the check is %q, with gaps %+v", status, outcome.Gaps)
 	}
 }
 

@@ -1,6 +1,7 @@
 package rego
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -39,22 +40,12 @@ func (e *evaluator) run(ctx context.Context, rule *Rule) ([]check, error) {
 	if e.err != nil {
 		return nil, e.err
 	}
-	if earlier := rule.ranAway.Load(); earlier != nil {
-		return nil, *earlier
-	}
+	evaluate := e.evaluate
 	if rule.Custom {
-		var release func()
-		ctx, release = withLimits(ctx)
-		defer release()
+		evaluate = e.evaluateWithLimits
 	}
-
-	results, err := rule.query.Eval(ctx, opa.EvalParsedInput(e.input), opa.EvalVirtualCache(e.cache), keepValue)
+	results, err := evaluate(ctx, rule)
 	if err != nil {
-		e.cache = topdown.NewVirtualCache() // the rule may have left it half-filled
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
-			rule.ranAway.Store(&err)
-		}
 		return nil, err
 	}
 	if len(results) == 0 {
@@ -70,4 +61,13 @@ func (e *evaluator) run(ctx context.Context, rule *Rule) ([]check, error) {
 		}
 	}
 	return checks, nil
+}
+
+func (e *evaluator) evaluate(ctx context.Context, rule *Rule) (opa.ResultSet, error) {
+	results, err := rule.query.Eval(ctx, opa.EvalParsedInput(e.input), opa.EvalVirtualCache(e.cache), keepValue)
+	if err != nil {
+		e.cache = topdown.NewVirtualCache() // the rule may have left it half-filled
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return results, nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/karpaudit/karpaudit/audit/access"
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
@@ -74,7 +75,7 @@ type Outcome struct {
 	Findings []Finding
 	Notes    []report.Note
 	Gaps     []report.Gap
-	// Broken names the rules that raised an error or ran away.
+	// Broken names the rules that raised an error or exceeded a limit.
 	Broken []string
 	// Questions are for the IAM simulator. With its answers, judge again.
 	Questions []snapshot.Question
@@ -90,6 +91,8 @@ type Task struct {
 
 // Cluster judges one of the account's clusters. A rule that breaks is a gap.
 func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Outcome {
+	heapUsers.RLock()
+	defer heapUsers.RUnlock()
 	in := j.grouped.Input(c)
 	outcome := j.describe(c, in)
 
@@ -110,7 +113,7 @@ func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Ou
 		}
 		checks, err := evaluator().run(ctx, rule)
 		if err != nil {
-			outcome.gap("rule "+rule.ID, err)
+			outcome.gap(gap.Rule, gap.Verdicts, "rule "+rule.ID, err)
 			outcome.Broken = append(outcome.Broken, rule.ID)
 			outcome.Cluster.Checks[rule.ID] = report.Unknown
 			continue
@@ -142,7 +145,7 @@ func (j *Judge) describe(c *snapshot.Cluster, in input.Input) *Outcome {
 		outcome.note("Only a lower bound of Karpenter's version is known, so what later versions need was not demanded. Give it with --karpenter-version.")
 	}
 	for _, err := range in.PolicyErrors(&j.engine.parser) {
-		outcome.gap("parse policy", err)
+		outcome.gap(gap.Policy, gap.Policies, "parse policy", err)
 	}
 	return outcome
 }
@@ -151,6 +154,9 @@ func (o *Outcome) note(message string) {
 	o.Notes = append(o.Notes, report.Note{Account: o.Cluster.Account, Region: o.Cluster.Region, Cluster: o.Cluster.Name, Message: message})
 }
 
-func (o *Outcome) gap(operation string, err error) {
-	o.Gaps = append(o.Gaps, report.Gap{Account: o.Cluster.Account, Region: o.Cluster.Region, Operation: operation, Error: err.Error()})
+func (o *Outcome) gap(kind gap.Kind, affects gap.Part, operation string, err error) {
+	o.Gaps = append(o.Gaps, gap.Gap{
+		Kind: kind, Account: o.Cluster.Account, Region: o.Cluster.Region, Cluster: o.Cluster.Name,
+		Affects: []gap.Part{affects}, Operation: operation, Error: err.Error(),
+	})
 }

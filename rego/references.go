@@ -11,7 +11,7 @@ import (
 // take it as undefined, and the check that it guards would quietly pass.
 func checkReferences(compiler *ast.Compiler, module *ast.Module) (err error) {
 	if module == nil {
-		return nil // a test
+		return nil // a test file, which scans do not compile
 	}
 	for _, rule := range module.Rules {
 		ast.WalkTerms(rule, func(term *ast.Term) bool {

@@ -12,29 +12,35 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 	opa "github.com/open-policy-agent/opa/v1/rego"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/report"
 )
 
 // Rule is a package under rules, as its METADATA describes it.
 type Rule struct {
 	report.Rule
-	// Reach marks a rule that finds rights which are too broad. No fix may add to its findings.
+	// Reach, from custom.reach, marks a rule that finds excess access. No fix may add to its findings.
 	Reach  bool
 	Custom bool
+	// Needs lists the parts without which the rule cannot pass.
+	Needs []gap.Part
 	// Source is the file that holds the METADATA.
 	Source string
 
 	path  string
 	query opa.PreparedEvalQuery
-	// ranAway spares the other clusters the wait for a rule that does not finish.
-	ranAway atomic.Pointer[error]
+	// limitError is set once the rule has exceeded a limit, so that other clusters skip it.
+	limitError atomic.Pointer[error]
 }
 
 var rulesRoot = ast.MustParseRef("data.rules")
 
-func findRules(modules map[string]*ast.Module) ([]*Rule, error) {
+// prepareRules returns the rules among modules, and rewrites those that declare
+// custom.needs. Call it before compiling.
+func prepareRules(modules map[string]*ast.Module) ([]*Rule, error) {
 	packages := map[string][]*ast.Module{}
-	for _, name := range slices.Sorted(maps.Keys(modules)) {
+	for _, name := range lists.Keys(modules) {
 		module := modules[name]
 		if path := module.Package.Path; len(path) == len(rulesRoot)+1 && path.HasPrefix(rulesRoot) {
 			packages[path.String()] = append(packages[path.String()], module)
@@ -44,8 +50,11 @@ func findRules(modules map[string]*ast.Module) ([]*Rule, error) {
 	}
 
 	rules := map[string]*Rule{}
-	for _, path := range slices.Sorted(maps.Keys(packages)) {
+	for _, path := range lists.Keys(packages) {
 		rule, err := ruleOf(packages[path])
+		if err == nil {
+			err = applyNeeds(packages[path], rule.Needs)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", packages[path][0].Package.Location, err)
 		}
@@ -65,18 +74,18 @@ func ruleOf(files []*ast.Module) (*Rule, error) {
 	for _, module := range files {
 		for _, metadata := range module.Annotations {
 			if metadata.Scope == "package" {
-				return describe(module, metadata)
+				return ruleFromMetadata(module, metadata)
 			}
 		}
 	}
 	return nil, errors.New("a rule needs METADATA with a title and custom.severity")
 }
 
-func definesChecks(module *ast.Module) bool {
-	return slices.ContainsFunc(module.Rules, func(rule *ast.Rule) bool { return rule.Head.Ref()[0].Equal(ast.VarTerm("checks")) })
-}
+func definesChecks(module *ast.Module) bool { return slices.ContainsFunc(module.Rules, isChecks) }
 
-func describe(module *ast.Module, metadata *ast.Annotations) (*Rule, error) {
+func isChecks(rule *ast.Rule) bool { return rule.Head.Ref()[0].Equal(ast.VarTerm("checks")) }
+
+func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, error) {
 	severityName, _ := metadata.Custom["severity"].(string)
 	severity, err := report.ParseSeverity(severityName)
 	if err != nil {
@@ -90,6 +99,10 @@ func describe(module *ast.Module, metadata *ast.Annotations) (*Rule, error) {
 	if !isBool && metadata.Custom["reach"] != nil {
 		return nil, errors.New("custom.reach is true or false")
 	}
+	needs, err := parseNeeds(metadata.Custom["needs"])
+	if err != nil {
+		return nil, err
+	}
 	path := module.Package.Path
 	name, _ := path[len(path)-1].Value.(ast.String)
 	file := module.Package.Location.File
@@ -102,6 +115,7 @@ func describe(module *ast.Module, metadata *ast.Annotations) (*Rule, error) {
 			Remedy:      remedy,
 		},
 		Reach:  reach,
+		Needs:  needs,
 		Custom: !strings.HasPrefix(file, builtinPrefix),
 		Source: strings.TrimPrefix(file, builtinPrefix),
 		path:   path.String(),

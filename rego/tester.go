@@ -3,8 +3,10 @@ package rego
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 
+	"github.com/open-policy-agent/opa/v1/ast"
 	"github.com/open-policy-agent/opa/v1/tester"
 )
 
@@ -27,6 +29,12 @@ func Test(ctx context.Context, custom []Source) ([]TestResult, error) {
 		return len(custom) == 0 || !isTest(name) || !strings.HasPrefix(name, builtinPrefix) || name == fixtureFile
 	})
 	if err != nil {
+		return nil, err
+	}
+	// Tests may define a checks of their own, which is no rule.
+	ruleFiles := maps.Clone(modules)
+	maps.DeleteFunc(ruleFiles, func(name string, _ *ast.Module) bool { return isTest(name) })
+	if _, err := prepareRules(ruleFiles); err != nil {
 		return nil, err
 	}
 	compiler, err := newCompiler(true)

@@ -1,5 +1,5 @@
 # METADATA
-# description: Turns the calls of karpenter.yaml into attempts, and their denials into words.
+# description: Turns the calls of karpenter.yaml into attempts, and their denials into messages.
 package lib.calls
 
 import data.lib.check
@@ -15,6 +15,15 @@ needed(jobs) := [attempt |
 	call.job in jobs
 	features.needed(call)
 	some attempt in _attempts(call)
+]
+
+# METADATA
+# description: The attempts of one job in input.karpenter.lifecycle_calls.
+lifecycle(job) := [attempt |
+	some call in input.karpenter.lifecycle_calls
+	call.job == job
+	features.needed(call)
+	some attempt in targets.of(call.action, call.on)
 ]
 
 # METADATA

@@ -12,7 +12,7 @@ gone if {
 }
 
 # METADATA
-# description: The doubt of a rule that reads the controller's policies, and does not just ask IAM.
+# description: An unknown check if a policy is unread, for rules that look at the controller's statements.
 unread_policy := check.unread("one of the controller's policies") if {
 	some layer in input.controller.layers
 	layer.kind == "identity"

@@ -15,7 +15,7 @@ of(call) := [object.union(attempt, {"pool": real.pool}) |
 _as_made_by("launch", launch) := launch
 
 _as_made_by("validate", launch) := object.union(launch, {"tags": no_pool, "template": {"tags": no_pool}}) if {
-	no_pool := {"karpenter.sh/nodepool": ""}
+	no_pool := {input.karpenter.tag_keys.node_pool: ""}
 }
 
 _creations(call, launch) := [attempt |

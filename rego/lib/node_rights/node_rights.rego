@@ -13,8 +13,8 @@ roles := [role | some role in input.node_roles; role.state != "absent"]
 # METADATA
 # description: |
 #   Why a role lacks some of `needs`, which maps each action to the resource that a fix
-#   would name. `cure` is the usual way to get them back.
-lacking(role, needs, cure) := [check.cured_by(group, cure) |
+#   would name. `remedy` is the usual way to get them back.
+lacking(role, needs, remedy) := [check.cured_by(group, remedy) |
 	some group in causes.denied(role, [attempts.anywhere(action, grant) | some action, grant in needs])
 ]
 
@@ -23,15 +23,16 @@ lacking(role, needs, cure) := [check.cured_by(group, cure) |
 aws_policy(name) := sprintf("arn:%s:iam::aws:policy/%s", [input.account.partition, name])
 
 # METADATA
-# description: What keeps every rule about node roles from passing.
-# scope: document
-doubts contains check.unread("the node roles") if "node_roles" in input.cluster.unread
-
-doubts contains check.skip("No node role was found, so none was checked.") if {
+# description: A note, in place of a pass, where there is no node role to check.
+none_found contains check.skip("No node role was found, so none was checked.") if {
 	not "node_roles" in input.cluster.unread
 	count(input.node_roles) == 0
 }
 
 # METADATA
-# description: The same, for rules about what only EKS asks of a node.
+# description: The same with an unknown check if the node roles are unread, for a rule without custom.needs.
+doubts := none_found | {check.unread("the node roles") | "node_roles" in input.cluster.unread}
+
+# METADATA
+# description: The same as doubts, for rules about what only EKS asks of a node.
 eks_doubts := doubts | {check.unread("the EKS cluster") | input.cluster.eks.state == "unread"}

@@ -3,6 +3,8 @@
 package lib.targets
 
 import data.lib.attempts
+import data.lib.features
+import data.lib.node_rights
 
 # METADATA
 # description: The attempts of an action on one of the targets that karpenter.yaml names under `on`.
@@ -54,6 +56,38 @@ of(action, "live-profile-tags") := [object.union(attempts.on_own(action, profile
 
 of(action, "next-profile") := [attempts.on_own(action, profile) | some profile in _next_profiles]
 
+of(action, "profile") := [attempts.on_own(action, profile) |
+	some profile in array.concat(input.cluster.profiles, [launch.profile |
+		"managed-profile" in features.in_use
+		some launch in input.hypothetical.launches
+	])
+]
+
+# Templates are short-lived, so the next one is judged too.
+of(action, "launch-template") := [attempts.on_own(action, template) |
+	some template in array.concat(input.cluster.launch_templates, [launch.template | some launch in input.hypothetical.launches])
+]
+
+of(action, "node") := [attempts.on_own(action, node) | some node in _live_and_next_nodes]
+
+of(action, "node-missing-tags") := [object.union(attempts.on_own(action, node), {"request": {"request_tags": node.missing_tags}}) |
+	some node in _live_and_next_nodes
+	count(node.missing_tags) > 0
+]
+
+of(action, "node-role") := [object.union(attempt, {"id": role.arn, "count": 1, "request": {"action": action}}) |
+	some role in node_rights.roles
+	some service in _services_given_the_role
+	attempt := attempts.pass_role(role.arn, service)
+]
+
+_services_given_the_role contains attempts.ec2_service
+
+# Adding a role to a profile passes it to this name, even in China.
+_services_given_the_role contains "ec2.amazonaws.com" if "managed-profile" in features.in_use
+
+_live_and_next_nodes := array.concat(input.cluster.nodes, [launch.node | some launch in input.hypothetical.launches])
+
 _with_tags(action) := [object.union(attempts.on_own(action, profile), {"request": {"request_tags": profile.tags}}) |
 	some profile in _next_profiles
 ]
@@ -80,18 +114,22 @@ _ami_family(name) := "bottlerocket/" if {
 
 # The whole path depends on the node class, so any in the family that the policy
 # spells out will do.
-_ami_lookup(action, family) := allowed[0] if {
-	allowed := [attempt |
-		some example in iam.examples(input.controller, action)
-		some pattern in example.resources
-		[_, rest] := split(pattern, ":parameter/aws/service/")
-		path := regex.replace(rest, `[*?]`, "x")
-		startswith(path, family)
-		attempt := attempts.on_arn(action, _parameter(path), {})
-		iam.decide(input.controller, attempt.request).verdict == "allowed"
+_ami_lookup(action, family) := usable[0] if {
+	usable := [attempt |
+		some verdict in ["allowed", "unknown"]
+		some attempt in _lookups_in_policy(action, family)
+		iam.decide(input.controller, attempt.request).verdict == verdict
 	]
-	count(allowed) > 0
+	count(usable) > 0
 } else := attempts.on_arn(action, _parameter(concat("", [object.get({"": "eks/"}, family, family), "image_id"])), {})
+
+_lookups_in_policy(action, family) := [attempts.on_arn(action, _parameter(path), {}) |
+	some example in iam.examples(input.controller, action)
+	some pattern in example.resources
+	[_, rest] := split(pattern, ":parameter/aws/service/")
+	path := regex.replace(rest, `[*?]`, "x")
+	startswith(path, family)
+]
 
 # AWS's own parameters are in no account.
 _parameter(path) := sprintf("arn:%s:ssm:%s::parameter/aws/service/%s", [input.account.partition, input.cluster.region, path])

@@ -1,16 +1,14 @@
 # METADATA
-# description: Whom the controller can terminate, which four rules ask.
+# description: Which instances the controller can terminate. Four rules share this.
 package lib.termination
 
-import data.lib.attempts
+import data.lib.calls
 import data.lib.causes
 import data.lib.others
 
 # METADATA
-# description: Why its own nodes, live or next, cannot be terminated. Grouped together, a cause is told once.
-blocked := causes.denied(input.controller, [attempts.on_own("ec2:TerminateInstances", node) |
-	some node in array.concat(input.cluster.nodes, [launch.node | some launch in input.hypothetical.launches])
-])
+# description: Why its own nodes, live or next, cannot be terminated. One list, so that each cause is reported once.
+blocked := causes.denied(input.controller, calls.lifecycle("terminate"))
 
 # METADATA
 # description: Why instances that are not its own can be terminated.

@@ -19,11 +19,11 @@ counted(n, noun) := sprintf("1 %s", [noun]) if {
 } else := sprintf("%d %ss", [n, noun])
 
 # METADATA
-# description: The verb for a group of denials, which hedges if the verdict is unknown.
+# description: The verb for a group of denials. It says "may" if the verdict is unknown.
 cannot(group) := {"fail": "cannot", "unknown": "may be unable to"}[group.status]
 
 # METADATA
-# description: The verb for a group of grants, which hedges if the verdict is unknown.
+# description: The verb for a group of grants. It says "may" if the verdict is unknown.
 can(group) := {"fail": "can", "unknown": "may be able to"}[group.status]
 
 # METADATA

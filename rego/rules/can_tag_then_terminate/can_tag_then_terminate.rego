@@ -16,7 +16,7 @@ import data.lib.others
 import data.lib.termination
 import data.lib.text
 
-# A controller that needs no detour is can-terminate-others' to report.
+# A controller that can terminate them without tagging is reported by can-terminate-others.
 checks := check.or_pass(_findings) if {
 	every group in termination.overreach {
 		group.status != "fail"
@@ -25,7 +25,7 @@ checks := check.or_pass(_findings) if {
 
 _findings contains install.unread_policy
 
-_findings contains object.union(check.finding(group, message), _verdict(group)) if {
+_findings contains object.union(check.finding(group, message), _overrides(group)) if {
 	some group in causes.allowed(input.controller, _taggings)
 	message := sprintf("The controller %s add %s to %s, which would let it terminate them.", [
 		text.can(group),
@@ -34,35 +34,35 @@ _findings contains object.union(check.finding(group, message), _verdict(group)) 
 	])
 }
 
-_verdict(group) := {} if {
+_overrides(group) := {} if {
 	group.status == "unknown"
-} else := {"remedy": concat(" ", [group.remedy, _how])} if {
+} else := {"remedy": concat(" ", [group.remedy, _remedy])} if {
 	some attempt in group.attempts
-	_terminating(attempt.request) == "allowed"
+	_termination_verdict(attempt.request) == "allowed"
 } else := {"status": "unknown", "remedy": ""}
 
-_how := concat(" ", [
+_remedy := concat(" ", [
 	"Allow ec2:CreateTags only with ec2:CreateAction set, and later only on instances",
 	"that already have this cluster's ownership tag and Karpenter's pool tag.",
 ])
 
 _taggings := [attempt |
 	some target in others.exposed_to({"action": "ec2:CreateTags", "any_request_tags": true})
-	some unlocking in _unlocking_tags
+	some required in _termination_tags
 	some demanded in _demanded_tags
 	added := object.union(demanded, {key: value |
-		some key, value in unlocking
+		some key, value in required
 		not target.request.resource_tags[key] == value
 	})
 	count(added) > 0
 	_writable(added)
 	attempt := object.union(target, {"request": {"request_tags": added}})
 	iam.decide(input.controller, attempt.request).verdict != "denied"
-	_terminating(attempt.request) != "denied"
+	_termination_verdict(attempt.request) != "denied"
 ]
 
 # The tags by which each statement lets an instance be terminated.
-_unlocking_tags contains example.resource_tags if {
+_termination_tags contains example.resource_tags if {
 	some example in iam.examples(input.controller, "ec2:TerminateInstances")
 }
 
@@ -78,7 +78,7 @@ _writable(tags) if {
 	}
 }
 
-_terminating(tagging) := iam.decide(input.controller, object.union(object.remove(tagging, ["request_tags"]), {
+_termination_verdict(tagging) := iam.decide(input.controller, object.union(object.remove(tagging, ["request_tags"]), {
 	"action": "ec2:TerminateInstances",
 	"resource_tags": tagging.request_tags,
 })).verdict

@@ -8,6 +8,7 @@
 #   severity: high
 #   remedy: Allow ec2:TerminateInstances only on this cluster's ownership tag together with Karpenter's pool tag.
 #   reach: true
+#   needs: [nodes]
 package rules.can_terminate_others
 
 import data.lib.check
@@ -15,8 +16,6 @@ import data.lib.termination
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
-
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
 
 _findings contains _with_remedy(check.finding(group, message)) if {
 	some group in termination.overreach
@@ -29,11 +28,7 @@ _findings contains _with_remedy(check.finding(group, message)) if {
 _with_remedy(finding) := object.union(finding, {"remedy": remedy}) if {
 	finding.status == "fail"
 	remedy := sprintf(
-		"%s Limit it to %s where aws:ResourceTag/kubernetes.io/cluster/%s is owned and aws:ResourceTag/%s is set.",
-		[finding.remedy, input.cluster.region, input.cluster.name, _pool_key],
+		"%s Limit it to %s where aws:ResourceTag/%s is owned and aws:ResourceTag/%s is set.",
+		[finding.remedy, input.cluster.region, input.karpenter.ownership.cluster_key, input.karpenter.pool_key],
 	)
 } else := finding
-
-default _pool_key := "karpenter.sh/provisioner-name"
-
-_pool_key := "karpenter.sh/nodepool" if input.hypothetical.launches[0].tags["karpenter.sh/nodepool"]

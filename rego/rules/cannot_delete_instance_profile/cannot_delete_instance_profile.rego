@@ -6,33 +6,23 @@
 # custom:
 #   severity: medium
 #   remedy: Allow iam:RemoveRoleFromInstanceProfile and iam:DeleteInstanceProfile on the profiles' tags.
+#   needs: [profiles]
 package rules.cannot_delete_instance_profile
 
-import data.lib.attempts
+import data.lib.calls
 import data.lib.causes
 import data.lib.check
-import data.lib.features
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.unread("the instance profiles") if "profiles" in input.cluster.unread
-
 _findings contains check.finding(group, message) if {
-	some group in causes.denied(input.controller, [attempts.on_own(action, profile) |
-		some profile in array.concat(input.cluster.profiles, _next_profiles)
-		some action in ["iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile"]
-	])
+	some group in causes.denied(input.controller, calls.lifecycle("delete-profile"))
 	message := sprintf("Karpenter %s delete %s. Deleting a node class hangs, and its profile leaks.", [
 		text.cannot(group),
 		_which(count(group.resources)),
 	])
 }
-
-_next_profiles := [launch.profile |
-	"managed-profile" in features.in_use
-	some launch in input.hypothetical.launches
-]
 
 _which(live) := "the instance profiles that it will create" if {
 	live == 0

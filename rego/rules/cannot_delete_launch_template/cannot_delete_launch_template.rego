@@ -7,29 +7,23 @@
 # custom:
 #   severity: medium
 #   remedy: Allow ec2:DeleteLaunchTemplate on the tags that Karpenter's templates carry.
+#   needs: [launch_templates]
 package rules.cannot_delete_launch_template
 
-import data.lib.attempts
+import data.lib.calls
 import data.lib.causes
 import data.lib.check
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.unread("the launch templates") if "launch_templates" in input.cluster.unread
-
 _findings contains check.finding(group, message) if {
-	some group in causes.denied(input.controller, [attempts.on_own("ec2:DeleteLaunchTemplate", template) |
-		some template in _templates
-	])
+	some group in causes.denied(input.controller, calls.lifecycle("delete-template"))
 	message := sprintf("Karpenter %s delete %s. Unused templates pile up, and deleting a node class can hang.", [
 		text.cannot(group),
 		_which(count(group.resources)),
 	])
 }
-
-# Templates are short-lived, so the next one is judged too.
-_templates := array.concat(input.cluster.launch_templates, [launch.template | some launch in input.hypothetical.launches])
 
 _which(live) := "the launch templates that it will create" if {
 	live == 0

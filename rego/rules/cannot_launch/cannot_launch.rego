@@ -7,6 +7,7 @@
 # custom:
 #   severity: critical
 #   remedy: Allow the launch calls on the tags that this version of Karpenter sends.
+#   needs: [subnets, security_groups, images]
 package rules.cannot_launch
 
 import data.lib.calls
@@ -15,11 +16,6 @@ import data.lib.check
 import data.lib.text
 
 checks := check.or_pass(_findings) | calls.optional({"launch"}) if input.controller
-
-_findings contains check.unread(what) if {
-	some part, what in {"subnets": "the subnets", "security_groups": "the security groups", "images": "the images"}
-	part in input.cluster.unread
-}
 
 _findings contains check.finding(group, message) if {
 	some group in causes.denied(input.controller, calls.needed({"launch", "validate"}))

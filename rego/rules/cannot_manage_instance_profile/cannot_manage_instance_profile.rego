@@ -7,6 +7,7 @@
 # custom:
 #   severity: critical
 #   remedy: Allow the instance profile actions on the tags that Karpenter gives its profiles.
+#   needs: [profiles]
 package rules.cannot_manage_instance_profile
 
 import data.lib.calls
@@ -15,8 +16,6 @@ import data.lib.check
 import data.lib.text
 
 checks := check.or_pass(_findings) | calls.optional({"profile"}) if input.controller
-
-_findings contains check.unread("the instance profiles") if "profiles" in input.cluster.unread
 
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
 	some group in causes.denied(input.controller, calls.needed({"profile"}))

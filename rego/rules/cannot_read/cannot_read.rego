@@ -7,6 +7,7 @@
 # custom:
 #   severity: critical
 #   remedy: Allow the read in the cluster's region.
+#   needs: [eks]
 package rules.cannot_read
 
 import data.lib.calls
@@ -15,8 +16,6 @@ import data.lib.check
 import data.lib.text
 
 checks := check.or_pass(_findings) | calls.optional({"read"}) if input.controller
-
-_findings contains check.unread("the EKS cluster") if input.cluster.eks.state == "unread"
 
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
 	some group in causes.denied(input.controller, calls.needed({"read"}))

@@ -48,3 +48,12 @@ test_one_ami_family_is_quiet if fixture.passes(_parameters("arn:aws:ssm:*::param
 test_aws_parameters_are_in_no_account if {
 	contains(fixture.only(_parameters("arn:aws:ssm:*:111122223333:parameter/aws/service/*")).message, "That is so unless")
 }
+
+test_one_ami_family_under_an_unknown_condition_is_no_failure if {
+	arn := "arn:aws:ssm:*::parameter/aws/service/eks/optimized-ami/*/amazon-linux-2023/*"
+	checks := _checks({"statements": {
+		"Read": fixture.allow(["ec2:Describe*", "eks:DescribeCluster", "pricing:GetProducts"], "*", {}),
+		"Images": fixture.allow("ssm:GetParameter", arn, {"StringEquals": {"aws:SourceVpce": "vpce-1"}}),
+	}})
+	fixture.only(checks).status == "unknown"
+}

@@ -7,30 +7,24 @@
 # custom:
 #   severity: medium
 #   remedy: Allow ec2:CreateTags for those keys on instances that are already Karpenter's.
+#   needs: [nodes]
 package rules.cannot_tag
 
-import data.lib.attempts
+import data.lib.calls
 import data.lib.causes
 import data.lib.check
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
-
 _findings contains check.finding(group, message) if {
-	some group in causes.denied(input.controller, _taggings)
+	some group in causes.denied(input.controller, calls.lifecycle("tag"))
 	message := sprintf("Karpenter %s %s add %s to %s.", [
 		input.karpenter.version, text.cannot(group),
 		text.list({key | some attempt in group.attempts; some key, _ in attempt.request.request_tags}),
 		text.list(_which(group)),
 	])
 }
-
-_taggings := [object.union(attempts.on_own("ec2:CreateTags", node), {"request": {"request_tags": node.missing_tags}}) |
-	some node in array.concat(input.cluster.nodes, [launch.node | some launch in input.hypothetical.launches])
-	count(node.missing_tags) > 0
-]
 
 _which(group) := {"new nodes" | some attempt in group.attempts; attempt.id == ""} | {text.counted(live, "running node") |
 	live := causes.total(group.attempts)

@@ -6,6 +6,7 @@
 # custom:
 #   severity: critical
 #   remedy: Allow ec2:TerminateInstances on the tags that every node has from launch.
+#   needs: [nodes]
 package rules.cannot_terminate
 
 import data.lib.causes
@@ -14,8 +15,6 @@ import data.lib.termination
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
-
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
 
 _findings contains check.finding(group, message) if {
 	some group in termination.blocked

@@ -7,14 +7,16 @@
 # custom:
 #   severity: high
 #   remedy: Allow ec2:TerminateInstances on the tags that every node has from launch.
+#   needs: [nodes]
 package rules.cannot_terminate_new_node
 
 import data.lib.check
 import data.lib.termination
 import data.lib.text
 
-checks contains check.pass if {
-	not "nodes" in input.cluster.unread
+checks := _results if input.controller
+
+_results contains check.pass if {
 	every group in termination.blocked {
 		every attempt in group.attempts {
 			attempt.id != ""
@@ -22,14 +24,9 @@ checks contains check.pass if {
 	}
 }
 
-# The next node takes its tags from the running ones.
-checks contains check.unread("the nodes") if {
-	input.controller
-	"nodes" in input.cluster.unread
-}
-
-# A cause that also strands a live node is cannot-terminate's to report.
-checks contains check.finding(group, message) if {
+# A cause that also strands a live node is reported by cannot-terminate. With
+# the nodes unread, the next node's tags are not known either.
+_results contains check.finding(group, message) if {
 	not "nodes" in input.cluster.unread
 	some group in termination.blocked
 	count(group.resources) == 0
@@ -39,7 +36,7 @@ checks contains check.finding(group, message) if {
 	])
 }
 
-checks contains check.skip("With no node to learn from, conditions on the node class's own tags were not judged.") if {
+_results contains check.skip("With no node to learn from, conditions on the node class's own tags were not judged.") if {
 	input.cluster.node_count == 0
 	some launch in input.hypothetical.launches
 	count(launch.node.unknown_tags) > 0

@@ -7,6 +7,7 @@
 # custom:
 #   severity: medium
 #   remedy: Restore the queue, its policy, its rules or the controller's right to read it.
+#   needs: [queue]
 package rules.interruption_broken
 
 import data.lib.attempts
@@ -23,8 +24,6 @@ _queue := input.cluster.queue
 
 _name := text.name(_queue.arn)
 
-_findings contains check.unread("the interruption queue") if "queue" in input.cluster.unread
-
 _findings contains check.unread("the queue's EventBridge rules") if {
 	_queue.state != "absent"
 	_queue.rules_state == "unread"
@@ -32,7 +31,7 @@ _findings contains check.unread("the queue's EventBridge rules") if {
 
 _findings contains check.unread("the interruption queue") if _queue.state == "unread"
 
-_findings contains check.fail("queue", message, {"remedy": remedy, "severity": _weight}) if {
+_findings contains check.fail("queue", message, {"remedy": remedy, "severity": _missing_queue_severity}) if {
 	_queue.state == "absent"
 	message := sprintf("The interruption queue %s does not exist, though the controller is set up for it.", [_queue.arn])
 	remedy := "Create the queue and its rules. If Karpenter is meant to run without one, drop it from the policy."
@@ -49,7 +48,7 @@ _findings contains object.union(check.finding(group, message), {"resources": [_q
 _findings contains check.fail("rules", message, {"resources": [_queue.arn], "remedy": remedy}) if {
 	_queue.state == "found"
 	_queue.rules_state == "found"
-	lost := [event | some event in _events; count(_carriers(event, {"yes", "maybe"})) == 0]
+	lost := [event | some event in _events; count(_rules_matching(event, {"yes", "maybe"})) == 0]
 	count(lost) > 0
 	message := sprintf("No enabled EventBridge rule sends %s to the queue %s.", [
 		text.list({event.type | some event in lost}),
@@ -63,8 +62,8 @@ _findings contains check.fail("rules", message, {"resources": [_queue.arn], "rem
 
 _findings contains check.unread("the pattern of an EventBridge rule") if {
 	some event in _events
-	count(_carriers(event, {"yes"})) == 0
-	count(_carriers(event, {"maybe"})) > 0
+	count(_rules_matching(event, {"yes"})) == 0
+	count(_rules_matching(event, {"maybe"})) > 0
 }
 
 _findings contains object.union(check.cured_by(check.finding(group, message), remedy), {"resources": [_queue.arn]}) if {
@@ -80,20 +79,20 @@ _findings contains check.fail("key", message, {"resources": [_queue.arn], "remed
 	remedy := "Use SQS-managed encryption, or a key of your own that admits events.amazonaws.com."
 }
 
-# With no rule aimed at it, only the policy says that the queue was ever meant to be.
-default _weight := "medium"
+# If no rule targets the queue, only the policy refers to it, and it may never have been in use.
+default _missing_queue_severity := "medium"
 
-_weight := "low" if [_queue.rules_state, _queue.rules] == ["found", []]
+_missing_queue_severity := "low" if [_queue.rules_state, _queue.rules] == ["found", []]
 
 _events := [event | some event in input.karpenter.events; features.needed(event)]
 
-_carriers(event, answers) := {rule.arn |
+_rules_matching(event, answers) := {rule.arn |
 	some rule in _queue.rules
 	rule.enabled
 	events.matches(rule.pattern, event) in answers
 }
 
 _deliveries := [attempts.on_arn("sqs:SendMessage", _queue.arn, {"context": context}) |
-	some rule in {arn | some event in _events; some arn in _carriers(event, {"yes"})}
+	some rule in {arn | some event in _events; some arn in _rules_matching(event, {"yes"})}
 	context := {"aws:SourceArn": [rule], "aws:SourceAccount": [input.account.id], "aws:SecureTransport": ["true"]}
 ]

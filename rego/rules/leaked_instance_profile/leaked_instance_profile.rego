@@ -6,6 +6,7 @@
 # custom:
 #   severity: low
 #   remedy: Remove the role from each profile and delete it.
+#   needs: [profiles, nodes]
 package rules.leaked_instance_profile
 
 import data.lib.check
@@ -13,10 +14,6 @@ import data.lib.install
 import data.lib.text
 
 checks := check.or_pass(_findings)
-
-_findings contains check.unread("the instance profiles") if "profiles" in input.cluster.unread
-
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
 
 _findings contains check.fail("", message, {"resources": leaked}) if {
 	not "nodes" in input.cluster.unread
@@ -29,18 +26,19 @@ _left_over(_) if install.gone
 
 _left_over(profile) if {
 	profile.role == ""
-	_settled(profile)
+	_past_collection(profile)
 }
 
 # From 1.7 a change of role makes a new profile for the same node class.
 _left_over(profile) if {
+	class := input.karpenter.tag_keys.node_class
 	some newer in input.cluster.profiles
-	newer.tags["karpenter.k8s.aws/ec2nodeclass"] == profile.tags["karpenter.k8s.aws/ec2nodeclass"]
+	newer.tags[class] == profile.tags[class]
 	time.parse_rfc3339_ns(newer.created_at) > time.parse_rfc3339_ns(profile.created_at)
-	_settled(newer)
+	_past_collection(newer)
 }
 
-# Karpenter collects profiles every half hour.
-_settled(profile) if {
+# Karpenter deletes unused profiles every half hour, so a newer one may yet go.
+_past_collection(profile) if {
 	time.parse_rfc3339_ns(input.now) - time.parse_rfc3339_ns(profile.created_at) > time.parse_duration_ns("2h")
 }

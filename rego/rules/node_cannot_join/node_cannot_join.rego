@@ -7,6 +7,7 @@
 # custom:
 #   severity: critical
 #   remedy: Restore the node role's trust, its worker and registry rights, or its access entry.
+#   needs: [node_roles, eks]
 package rules.node_cannot_join
 
 import data.lib.attempts
@@ -16,7 +17,7 @@ import data.lib.install
 import data.lib.node_rights
 import data.lib.text
 
-checks := check.or_pass(_findings | node_rights.eks_doubts) | _notes if not install.gone
+checks := check.or_pass(_findings | node_rights.none_found) | _notes if not install.gone
 
 _eks := input.cluster.eks
 
@@ -47,7 +48,7 @@ _findings contains check.finding(group, message) if {
 	some role in node_rights.roles
 	some lacking in node_rights.lacking(role, _needs_of(role), "")
 	policies := {node_rights.aws_policy(name) | some name, needs in _needs; some action in lacking.evidence.actions; needs[action]}
-	group := check.cured_by(lacking, sprintf("Attach %s to the role.", [text.list(policies)]))
+	group := check.cured_by(_with_status(lacking, role), sprintf("Attach %s to the role.", [text.list(policies)]))
 	message := sprintf("Nodes with the role %s %s call %s, which they need to join the cluster and pull its images.", [
 		role.name, text.cannot(group),
 		text.list(group.evidence.actions),
@@ -82,8 +83,15 @@ _needs := {
 # AWS's minimal worker policy has only the Pod Identity right, and nodes join with
 # it, since Karpenter hands them the cluster's endpoint.
 _needs_of(role) := object.remove(object.union_n([needs | some needs in _needs]), {"eks:DescribeCluster" |
-	iam.decide(role, attempts.anywhere("eks-auth:AssumeRoleForPodIdentity", "").request).verdict == "allowed"
+	_pod_identity_verdict(role) == "allowed"
 })
+
+_with_status(group, role) := object.union(group, {"status": "unknown"}) if {
+	group.evidence.actions == {"eks:DescribeCluster"}
+	_pod_identity_verdict(role) == "unknown"
+} else := group
+
+_pod_identity_verdict(role) := iam.decide(role, attempts.anywhere("eks-auth:AssumeRoleForPodIdentity", "").request).verdict
 
 _repositories := sprintf("arn:%s:ecr:%s:*:repository/*", [input.account.partition, input.cluster.region])
 

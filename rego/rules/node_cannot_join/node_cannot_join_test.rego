@@ -58,3 +58,11 @@ test_profile_was_emptied if {
 test_imdsv2_guard_is_settled_by_the_nodes if {
 	fixture.passes(_checks({"node_statements": {"Guard": fixture.deny("*", {"NumericLessThan": {"ec2:RoleDelivery": "2.0"}})}}))
 }
+
+test_denied_cluster_lookup_is_no_failure_while_an_unread_policy_may_replace_it if {
+	checks := _checks({
+		"node_statements": {"NoLookup": fixture.deny("eks:DescribeCluster", {})},
+		"account": {"roles": {fixture.node_role_arn: {"value": {"attached": fixture.unread}}}},
+	})
+	{result.status | some result in checks} == {"unknown"}
+}

@@ -7,6 +7,7 @@
 # custom:
 #   severity: high
 #   remedy: Attach the CNI policy for the cluster's IP family to the CNI's role or the node role.
+#   needs: [node_roles, eks]
 package rules.node_cannot_network
 
 import data.lib.attempts
@@ -16,13 +17,13 @@ import data.lib.entrance
 import data.lib.node_rights
 import data.lib.text
 
-checks := check.or_pass(_findings | node_rights.eks_doubts) if input.cluster.eks.state != "absent"
+checks := check.or_pass(_findings | node_rights.none_found) if input.cluster.eks.state != "absent"
 
 _family := input.cluster.eks.ip_family
 
-_findings contains object.union(check.finding(group, message), _weight) if {
+_findings contains object.union(check.finding(group, message), _overrides) if {
 	input.cluster.eks.state == "found"
-	some role in _at_fault
+	some role in _roles_to_check
 	some group in _lacking(role)
 	message := sprintf("The VPC CNI %s give pods %s addresses: that takes %s for %s.", [
 		text.cannot(group), {"ipv4": "IPv4", "ipv6": "IPv6"}[_family],
@@ -33,20 +34,20 @@ _findings contains object.union(check.finding(group, message), _weight) if {
 _findings contains check.finding(group, message) if {
 	input.cni_role.pod_identity.state == "found"
 	some role in _linux_roles
-	cure := sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonEKSWorkerNodePolicy")])
-	some group in node_rights.lacking(role, {"eks-auth:AssumeRoleForPodIdentity": input.cluster.arn}, cure)
+	remedy := sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonEKSWorkerNodePolicy")])
+	some group in node_rights.lacking(role, {"eks-auth:AssumeRoleForPodIdentity": input.cluster.arn}, remedy)
 	message := sprintf("Nodes with the role %s %s fetch the VPC CNI's Pod Identity credentials.", [role.name, text.cannot(group)])
 }
 
 _findings contains check.cured_by(check.finding(group, message), remedy) if {
 	input.cluster.eks.state == "found"
 	not input.cluster.cni_role_by_trust
-	some group in causes.refused(input.cni_role.arn, input.cni_role.trust, _entrance.caller, _entrance.attempts)
+	some group in causes.refused(input.cni_role.arn, input.cni_role.trust, _assume_role.caller, _assume_role.attempts)
 	message := sprintf("The VPC CNI %s assume its role %s.", [text.cannot(group), input.cni_role.name])
-	remedy := sprintf("In the role's trust policy, allow %s for %s.", [text.list(group.evidence.actions), _entrance.caller.id])
+	remedy := sprintf("In the role's trust policy, allow %s for %s.", [text.list(group.evidence.actions), _assume_role.caller.id])
 }
 
-_entrance := entrance.by_pod_identity(input.cni_role) if {
+_assume_role := entrance.by_pod_identity(input.cni_role) if {
 	[input.cni_role.pod_identity.state, input.cni_role.pod_identity.via] == ["found", ""]
 } else := entrance.by_irsa(input.cni_role, entrance.cluster_provider, subject, "sts.amazonaws.com") if {
 	input.cni_role.pod_identity.state == "absent"
@@ -54,9 +55,9 @@ _entrance := entrance.by_pod_identity(input.cni_role) if {
 }
 
 # A role that merely trusts the CNI may be unused, so node roles with the rights will do.
-default _at_fault := []
+default _roles_to_check := []
 
-_at_fault := _linux_roles if {
+_roles_to_check := _linux_roles if {
 	not input.cni_role
 } else := [input.cni_role] if {
 	not input.cluster.cni_role_by_trust
@@ -68,11 +69,18 @@ _at_fault := _linux_roles if {
 # On Windows the control plane assigns the addresses.
 _linux_roles := [role | some role in node_rights.roles; input.cluster.eks.access_entries[role.arn].type != "EC2_WINDOWS"]
 
-_weight["severity"] := "low" if input.cluster.eks.cni_addon == "absent"
+_overrides["severity"] := "low" if input.cluster.eks.cni_addon == "absent"
 
-_weight["status"] := "unknown" if "cni_role" in input.cluster.unread
+_overrides["status"] := "unknown" if "cni_role" in input.cluster.unread
 
-_lacking(role) := node_rights.lacking(role, object.union(_common_needs, _needs[_family]), _cures[_family])
+# The CNI may be using a node role whose rights could not be decided.
+_overrides["status"] := "unknown" if {
+	input.cni_role
+	input.cluster.cni_role_by_trust
+	not "fail" in {group.status | some role in _linux_roles; some group in _lacking(role)}
+}
+
+_lacking(role) := node_rights.lacking(role, object.union(_common_needs, _needs[_family]), _remedies[_family])
 
 _common_needs := {
 	"ec2:CreateTags": _interfaces,
@@ -98,7 +106,7 @@ _needs := {
 
 _interfaces := attempts.regional_arn("ec2", "network-interface/*")
 
-_cures := {
+_remedies := {
 	"ipv4": sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonEKS_CNI_Policy")]),
 	"ipv6": sprintf(
 		"AWS manages no IPv6 policy: create %s in this account and attach it to the role.",

@@ -57,3 +57,8 @@ test_cni_on_pod_identity_needs_the_node_to_fetch_its_credentials if {
 	}))
 	finding.evidence.actions == {"eks-auth:AssumeRoleForPodIdentity"}
 }
+
+test_role_that_may_be_unused_is_no_failure_while_the_nodes_rights_are_unread if {
+	unread := {"account": {"roles": {fixture.node_role_arn: {"value": {"attached": fixture.unread}}}}}
+	fixture.only(_checks(object.union_n([_no_network, _own_role(fixture.issuer, "s3:*", true), unread]))).status == "unknown"
+}

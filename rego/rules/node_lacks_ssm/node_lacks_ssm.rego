@@ -6,19 +6,20 @@
 # custom:
 #   severity: low
 #   remedy: Attach AmazonSSMManagedInstanceCore to the node role.
+#   needs: [node_roles, eks]
 package rules.node_lacks_ssm
 
 import data.lib.check
 import data.lib.node_rights
 import data.lib.text
 
-checks := check.or_pass(_findings | node_rights.eks_doubts) if input.cluster.eks.state != "absent"
+checks := check.or_pass(_findings | node_rights.none_found) if input.cluster.eks.state != "absent"
 
 _findings contains check.finding(group, message) if {
 	input.cluster.eks.state == "found"
 	some role in node_rights.roles
-	cure := sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonSSMManagedInstanceCore")])
-	some group in node_rights.lacking(role, _needs, cure)
+	remedy := sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonSSMManagedInstanceCore")])
+	some group in node_rights.lacking(role, _needs, remedy)
 	message := sprintf("Nodes with the role %s %s register with Systems Manager or open sessions.", [role.name, text.cannot(group)])
 }
 

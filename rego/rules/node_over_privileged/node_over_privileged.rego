@@ -7,6 +7,7 @@
 #   severity: high
 #   remedy: Move these rights to a role that only the workload needing them can assume.
 #   reach: true
+#   needs: [node_roles]
 package rules.node_over_privileged
 
 import data.lib.attempts
@@ -15,7 +16,7 @@ import data.lib.check
 import data.lib.node_rights
 import data.lib.text
 
-checks := check.or_pass(_findings | node_rights.doubts)
+checks := check.or_pass(_findings | node_rights.none_found)
 
 _findings contains check.finding(group, message) if {
 	some role in node_rights.roles

@@ -18,7 +18,7 @@ _findings contains check.fail("", message, {"resources": {node.id | some node in
 	install.gone
 	input.cluster.node_count > 0
 	nodes := text.counted(input.cluster.node_count, "Karpenter node")
-	message := sprintf("%s for %s. Nothing will terminate them.", [_loss, nodes])
+	message := sprintf("%s for %s. Nothing will terminate them.", [_what_is_missing, nodes])
 }
 
 _findings contains check.unread("the cluster or its controller") if {
@@ -28,11 +28,12 @@ _findings contains check.unread("the cluster or its controller") if {
 	not "found" in states
 }
 
+# Not custom.needs: while the cluster exists, the rule passes whatever its nodes are.
 _findings contains check.unread("the nodes") if {
 	install.gone
 	"nodes" in input.cluster.unread
 }
 
-default _loss := "No EKS cluster and no controller role is left"
+default _what_is_missing := "No EKS cluster and no controller role is left"
 
-_loss := "No tag or instance profile names a cluster" if input.cluster.name == ""
+_what_is_missing := "No tag or instance profile names a cluster" if input.cluster.name == ""

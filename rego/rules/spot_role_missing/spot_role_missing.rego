@@ -6,6 +6,7 @@
 # custom:
 #   severity: low
 #   remedy: Run aws iam create-service-linked-role --aws-service-name spot.amazonaws.com.
+#   needs: [spot_role]
 package rules.spot_role_missing
 
 import data.lib.attempts
@@ -13,13 +14,17 @@ import data.lib.check
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.unread("the spot service-linked role") if input.account.spot_role == "unread"
-
 _findings contains check.fail("", message, {}) if {
-	input.account.spot_role == "absent"
-	iam.decide(input.controller, _creation.request).verdict != "allowed"
+	_creation_verdict == "denied"
 	message := "AWSServiceRoleForEC2Spot does not exist. Spot launches would fail; on-demand ones are not affected."
 }
+
+_findings contains check.fail("", message, {"status": "unknown"}) if {
+	_creation_verdict == "unknown"
+	message := "AWSServiceRoleForEC2Spot does not exist, and the controller may be unable to create it. If so, spot launches would fail."
+}
+
+_creation_verdict := iam.decide(input.controller, _creation.request).verdict if input.account.spot_role == "absent"
 
 _creation := attempts.on_arn(
 	"iam:CreateServiceLinkedRole",

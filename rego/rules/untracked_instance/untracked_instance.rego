@@ -6,6 +6,7 @@
 # custom:
 #   severity: high
 #   remedy: Drain and terminate the instance, or restore the tag knowing that Karpenter may then collect it.
+#   needs: [nodes]
 package rules.untracked_instance
 
 import data.lib.causes
@@ -14,8 +15,6 @@ import data.lib.install
 import data.lib.text
 
 checks := check.or_pass(_findings) if not install.gone
-
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
 
 _findings contains check.fail(lower(tag.key), message, details) if {
 	some i, tag in input.karpenter.listing
@@ -43,9 +42,10 @@ _label(tag) := tag.key if {
 } else := concat("=", [tag.key, tag.value])
 
 _remedy(node) := "Replace these provisioner nodes with nodes of a node pool before running this version." if {
-	node.tags["karpenter.sh/provisioner-name"]
-	not node.tags["karpenter.sh/nodepool"]
-	not input.hypothetical.launches[0].tags["karpenter.sh/provisioner-name"]
+	keys := input.karpenter.tag_keys
+	node.tags[keys.provisioner]
+	not node.tags[keys.node_pool]
+	input.karpenter.pool_key != keys.provisioner
 }
 
 else := concat(" ", [

@@ -4,13 +4,12 @@
 # custom:
 #   severity: medium
 #   remedy: Add an owner tag to the node class's spec.tags.
+#   needs: [nodes]
 package rules.nodes_need_an_owner
 
 import data.lib.check
 
 checks := check.or_pass(_findings)
-
-_findings contains check.unread("the nodes") if "nodes" in input.cluster.unread
 
 _findings contains check.fail("owner", message, {"resources": unowned}) if {
 	unowned := {node.id | some node in input.cluster.nodes; not node.tags.owner}
