@@ -42,10 +42,12 @@ const serviceField, resourceField = 2, 5
 // splitARN returns the fields of s and how many it has. Those that it lacks are
 // wildcards, which is how IAM completes a short pattern.
 func splitARN(s string) (fields arnFields, n int) {
-	for more := true; more && n < resourceField; n++ {
-		if fields[n], s, more = strings.Cut(s, ":"); !more {
+	for n = range resourceField {
+		var more bool
+		fields[n], s, more = strings.Cut(s, ":")
+		if !more {
 			for i := n + 1; i < len(fields); i++ {
-				fields[i] = anyRun
+				fields[i] = wildcardMany
 			}
 			return fields, n + 1
 		}
@@ -70,14 +72,14 @@ func arnLike(pattern, arn string) bool {
 	if found < len(got) {
 		return false
 	}
-	return pattern == anyRun || wanted == len(want) && globFields(want[:], got[:])
+	return pattern == wildcardMany || (wanted == len(want) && globFields(want[:], got[:]))
 }
 
 // matchResource compares as the Resource element does. The IAM guide completes a
 // short pattern and lets only a * that ends a field cross colons; AWS's simulator
-// does not complete it and lets any wildcard cross. Where they differ it is open.
+// does not complete it and lets any wildcard cross. Where they differ, it is maybe.
 func matchResource(pattern, arn string) truth {
-	if pattern == anyRun {
+	if pattern == wildcardMany {
 		return yes
 	}
 	whole := glob(pattern, arn)
@@ -94,12 +96,13 @@ func matchResource(pattern, arn string) truth {
 	if whole && colons >= resourceField && wildcardsEndFields(want[:resourceField]) {
 		return yes
 	}
-	return agree(truthOf(whole), truthOf(byField))
+	return eitherOf(truthOf(whole), truthOf(byField))
 }
 
 func wildcardsEndFields(fields []string) bool {
 	for _, field := range fields {
-		if field = strings.TrimSuffix(field, anyRun); strings.Contains(field, anyRun) || strings.Contains(field, anyOne) {
+		field = strings.TrimSuffix(field, wildcardMany)
+		if strings.Contains(field, wildcardMany) || strings.Contains(field, wildcardOne) {
 			return false
 		}
 	}

@@ -43,7 +43,7 @@ type Principal struct {
 	Layers []Layer
 }
 
-// principalMatch is how a Principal element takes in a caller. The later the
+// principalMatch is how a Principal element matches a caller. The later the
 // value, the fewer of the caller's own layers must also allow the request.
 type principalMatch uint8
 
@@ -55,7 +55,7 @@ const (
 	byWildcard
 )
 
-// matchPrincipal says how the statement's Principal or NotPrincipal takes in caller.
+// matchPrincipal says how the statement's Principal or NotPrincipal matches caller.
 func (s *statement) matchPrincipal(caller Caller) principalMatch {
 	match := notMatched
 	for _, entry := range s.callers {
@@ -100,25 +100,25 @@ func (c Caller) hasClaim(k *key) bool {
 }
 
 // globalKey answers for the keys in which the caller differs from a role's session.
-func (c Caller) globalKey(name string) (fact, bool) {
+func (c Caller) globalKey(name string) (keyValue, bool) {
 	if c.Type == AWSCaller {
-		return fact{}, false
+		return keyValue{}, false
 	}
 	isService := c.Type == ServiceCaller
 	switch name {
 	case "aws:principaltype":
-		return anything, true
+		return unknownOrAbsent, true
 	case "aws:principalarn", "aws:principalaccount", "aws:principalorgid", "aws:principalorgpaths":
 		if isService {
-			return fact{}, true
+			return keyValue{}, true
 		}
-		return anything, true
+		return unknownOrAbsent, true
 	case "aws:principalisawsservice":
 		return isTrue, isService
 	case "aws:principalservicename", "aws:principalservicenameslist":
-		return exactly(c.ID), isService
+		return knownValue(c.ID), isService
 	case "aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "aws:sourceorgid", "aws:sourceorgpaths":
-		return anything, isService
+		return unknownOrAbsent, isService
 	}
-	return fact{}, false
+	return keyValue{}, false
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 )
 
-// carried is the keys that one action has on one type of resource, as listed in
+// supportedKeys is the condition keys that one action has on one type of resource, as listed in
 // AWS's Service Authorization Reference.
-type carried struct {
+type supportedKeys struct {
 	// serviceKeys are lower case, without the service's prefix.
 	serviceKeys []string
 	// anyServiceKey is set where the list is not complete.
@@ -19,8 +19,8 @@ type carried struct {
 	creates bool
 }
 
-// uncatalogued rules nothing out.
-var uncatalogued = carried{anyServiceKey: true, requestTags: true, serviceTags: true}
+// uncatalogued is for an action that is not listed, and so may have any key.
+var uncatalogued = supportedKeys{anyServiceKey: true, requestTags: true, serviceTags: true}
 
 func keyList(names string) []string { return strings.Fields(strings.ToLower(names)) }
 
@@ -52,25 +52,25 @@ const (
 // type of "*" is "".
 var catalogue = newCatalogue()
 
-func newCatalogue() map[string]map[string]carried {
-	all := map[string]map[string]carried{}
-	add := func(service, actions, resourceType string, c carried) {
+func newCatalogue() map[string]map[string]supportedKeys {
+	all := map[string]map[string]supportedKeys{}
+	add := func(service, actions, resourceType string, c supportedKeys) {
 		for _, name := range keyList(actions) {
 			if all[service+":"+name] == nil {
-				all[service+":"+name] = map[string]carried{}
+				all[service+":"+name] = map[string]supportedKeys{}
 			}
 			all[service+":"+name][resourceType] = c
 		}
 	}
-	ec2 := func(actions, resourceTypes string, c carried, moreKeys string) {
+	ec2 := func(actions, resourceTypes string, c supportedKeys, moreKeys string) {
 		for _, resourceType := range keyList(resourceTypes) {
 			c.serviceKeys = keyList(ec2KeysByType[resourceType] + " " + moreKeys)
 			add("ec2", actions, resourceType, c)
 		}
 	}
-	existing := carried{serviceTags: true}
-	created := carried{requestTags: true, creates: true}
-	tagged := carried{requestTags: true, serviceTags: true}
+	existing := supportedKeys{serviceTags: true}
+	created := supportedKeys{requestTags: true, creates: true}
+	tagged := supportedKeys{requestTags: true, serviceTags: true}
 
 	ec2("TerminateInstances", "instance", existing, instanceKeys)
 	ec2("DeleteLaunchTemplate", "launch-template", existing, operatorKey)
@@ -87,7 +87,7 @@ func newCatalogue() map[string]map[string]carried {
 	ec2("RunInstances", "spot-instances-request", created, "")
 	ec2("RunInstances", "image key-pair placement-group security-group snapshot subnet", existing, templateKeys)
 	ec2("RunInstances", "launch-template", existing, templateKeys+operatorKey)
-	ec2("RunInstances", "capacity-reservation", carried{}, templateKeys)
+	ec2("RunInstances", "capacity-reservation", supportedKeys{}, templateKeys)
 
 	ec2("CreateTags", "instance", tagged, instanceKeys)
 	ec2("CreateTags", "volume", tagged, volumeKeys+" ParentVolume")
@@ -96,45 +96,45 @@ func newCatalogue() map[string]map[string]carried {
 	ec2("CreateTags", "snapshot", tagged, "Encrypted")
 	ec2("CreateTags", "fleet image key-pair placement-group security-group spot-instances-request subnet", tagged, "")
 
-	// Of the VPC CNI's calls only the types are listed, which is what tells that a Deny leaves no way round.
+	// For the VPC CNI's calls, list only resource types: enough to tell whether a Deny covers them all.
 	ec2(`AssignIpv6Addresses AssignPrivateIpAddresses UnassignIpv6Addresses UnassignPrivateIpAddresses
 		DeleteNetworkInterface`, "network-interface", uncatalogued, "")
 	ec2("AttachNetworkInterface DetachNetworkInterface", "instance network-interface", uncatalogued, "")
 	ec2("CreateNetworkInterface", "network-interface security-group subnet", uncatalogued, "")
 	ec2("ModifyNetworkInterfaceAttribute", "instance network-interface security-group", uncatalogued, "")
 
-	add("iam", "PassRole", "role", carried{serviceTags: true, serviceKeys: keyList("PassedToService AssociatedResourceArn")})
-	add("iam", "CreateServiceLinkedRole", "role", carried{serviceKeys: keyList("AWSServiceName")})
-	add("iam", "CreateInstanceProfile TagInstanceProfile", "instance-profile", carried{requestTags: true})
+	add("iam", "PassRole", "role", supportedKeys{serviceTags: true, serviceKeys: keyList("PassedToService AssociatedResourceArn")})
+	add("iam", "CreateServiceLinkedRole", "role", supportedKeys{serviceKeys: keyList("AWSServiceName")})
+	add("iam", "CreateInstanceProfile TagInstanceProfile", "instance-profile", supportedKeys{requestTags: true})
 	add("iam", "GetInstanceProfile DeleteInstanceProfile AddRoleToInstanceProfile RemoveRoleFromInstanceProfile",
-		"instance-profile", carried{})
-	add("iam", "ListInstanceProfiles", "", carried{})
+		"instance-profile", supportedKeys{})
+	add("iam", "ListInstanceProfiles", "", supportedKeys{})
 
-	add("sqs", "ReceiveMessage DeleteMessage SendMessage GetQueueUrl GetQueueAttributes", "", carried{})
+	add("sqs", "ReceiveMessage DeleteMessage SendMessage GetQueueUrl GetQueueAttributes", "", supportedKeys{})
 	add("ssm", "GetParameter GetParameters", "parameter", existing)
-	add("eks", "DescribeCluster", "cluster", carried{})
-	add("eks-auth", "AssumeRoleForPodIdentity", "cluster", carried{})
-	add("pricing", "GetProducts", "", carried{})
-	add("ecr", "GetAuthorizationToken", "", carried{})
+	add("eks", "DescribeCluster", "cluster", supportedKeys{})
+	add("eks-auth", "AssumeRoleForPodIdentity", "cluster", supportedKeys{})
+	add("pricing", "GetProducts", "", supportedKeys{})
+	add("ecr", "GetAuthorizationToken", "", supportedKeys{})
 	add("ecr", "BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer", "repository", existing)
 	session := func(actions, keys string) {
-		add("sts", actions, "role", carried{requestTags: true, serviceKeys: keyList(keys)})
+		add("sts", actions, "role", supportedKeys{requestTags: true, serviceKeys: keyList(keys)})
 	}
 	session("AssumeRole TagSession", "RoleSessionName SourceIdentity TransitiveTagKeys")
 	session("AssumeRoleWithWebIdentity", "RoleAuthorizedByIdp RoleSessionName SourceIdentity TransitiveTagKeys")
 	return all
 }
 
-func keysCarried(a action, resource ARN) carried {
+func keysSupported(a action, resource ARN) supportedKeys {
 	if c, ok := catalogue[a.name][resource.Type()]; ok {
 		return c
 	}
 	if strings.HasPrefix(a.name, "ec2:describe") && resource == (ARN{}) {
-		return carried{}
+		return supportedKeys{}
 	}
 	return uncatalogued
 }
 
-func (c *carried) hasServiceKey(k *key) bool {
+func (c *supportedKeys) hasServiceKey(k *key) bool {
 	return c.anyServiceKey || slices.Contains(c.serviceKeys, strings.TrimPrefix(k.lower, k.service+":"))
 }

@@ -8,31 +8,32 @@ import (
 	"strings"
 )
 
-// maxRemembered bounds the values remembered for a key, as some differ on every node.
-const maxRemembered = 4096
+// maxCachedValues bounds the values cached for a key, as some differ on every node.
+const maxCachedValues = 4096
 
 // Classifier numbers values so that two get the same number exactly when none of its
 // policies can tell them apart, which lets one decision stand for many resources.
 // Where a variable is involved, distinct values get distinct numbers. It is not
 // safe for concurrent use.
 type Classifier struct {
-	// probes is by probeID; tags and keys remember it by the caller's spelling.
-	probes, tags, keys map[string]*probe
+	// usages is by usageID; tags and keys cache it by the name as it was given.
+	usages, tags, keys map[string]*keyUsage
 
-	patterns []resourcePattern
-	families map[string]*resourceFamily
+	patterns  []resourcePattern
+	arnGroups map[string]*arnGroup
 
 	numbers   map[string]int
 	signature []byte
 }
 
-// probe is all that the policies ask about one key.
-type probe struct {
+// keyUsage is all that the policies ask about one key.
+type keyUsage struct {
 	id         string
 	conditions map[string]*condition
 	ordered    []*condition
-	exact      bool
-	remembered map[string]int
+	// exact is set if a variable is involved, so that every value counts as different.
+	exact bool
+	cache map[string]int
 }
 
 type resourcePattern struct {
@@ -40,8 +41,8 @@ type resourcePattern struct {
 	hasVariable bool
 }
 
-// resourceFamily is the ARNs that differ only in their last ID.
-type resourceFamily struct {
+// arnGroup is the ARNs that differ only in their last ID.
+type arnGroup struct {
 	// patterns indexes those that might match a member.
 	patterns []int
 	// number is set if every member has the same one.
@@ -51,39 +52,40 @@ type resourceFamily struct {
 // NewClassifier returns a classifier for the policies, of which any may be nil.
 func NewClassifier(policies []*Policy) *Classifier {
 	s := &Classifier{
-		probes: map[string]*probe{}, tags: map[string]*probe{}, keys: map[string]*probe{},
-		families: map[string]*resourceFamily{}, numbers: map[string]int{},
+		usages: map[string]*keyUsage{}, tags: map[string]*keyUsage{}, keys: map[string]*keyUsage{},
+		arnGroups: map[string]*arnGroup{}, numbers: map[string]int{},
 	}
-	patterns := map[resourcePattern]bool{{text: anyRun}: true}
+	patterns := map[resourcePattern]bool{{text: wildcardMany}: true}
 	for _, policy := range policies {
 		for _, st := range policy.all() {
 			s.addConditions(st)
 			for _, t := range st.resources {
-				if p := (resourcePattern{t.widest(), len(t.variables) > 0}); !patterns[p] {
+				p := resourcePattern{t.withVariablesAsWildcards(), len(t.variables) > 0}
+				if !patterns[p] {
 					patterns[p], s.patterns = true, append(s.patterns, p)
 				}
 			}
 		}
 	}
-	for _, p := range s.probes {
+	for _, p := range s.usages {
 		p.ordered = slices.Collect(maps.Values(p.conditions))
 	}
 	return s
 }
 
 func (s *Classifier) addConditions(st *statement) {
-	probeOf := func(k key) *probe {
-		id := probeID(k)
-		if s.probes[id] == nil {
-			s.probes[id] = &probe{id: id, conditions: map[string]*condition{}, remembered: map[string]int{}}
+	usageOf := func(k key) *keyUsage {
+		id := usageID(k)
+		if s.usages[id] == nil {
+			s.usages[id] = &keyUsage{id: id, conditions: map[string]*condition{}, cache: map[string]int{}}
 		}
-		return s.probes[id]
+		return s.usages[id]
 	}
 	for k := range st.variables() {
-		probeOf(k).exact = true
+		usageOf(k).exact = true
 	}
 	for _, c := range st.conditions {
-		p, texts := probeOf(c.key), []string{c.name}
+		p, texts := usageOf(c.key), []string{c.name}
 		for _, t := range c.values {
 			p.exact = p.exact || len(t.variables) > 0
 			texts = append(texts, t.text)
@@ -92,9 +94,9 @@ func (s *Classifier) addConditions(st *statement) {
 	}
 }
 
-// probeID is the same for every spelling of a resource or request tag.
-func probeID(k key) string {
-	if k.isObjectTag() {
+// usageID is the same for every spelling of a resource or request tag.
+func usageID(k key) string {
+	if k.isResourceOrRequestTag() {
 		return "aws:resourcetag/" + strings.ToLower(k.tag)
 	}
 	return k.lower
@@ -111,56 +113,56 @@ func (s *Classifier) Value(conditionKey, value string) int {
 	return s.classify(s.keys, "", conditionKey, value)
 }
 
-func (s *Classifier) classify(spellings map[string]*probe, prefix, name, value string) int {
+func (s *Classifier) classify(spellings map[string]*keyUsage, prefix, name, value string) int {
 	p, seen := spellings[name]
 	if !seen {
-		p = s.probes[probeID(parseKey(prefix+name))]
+		p = s.usages[usageID(parseKey(prefix+name))]
 		spellings[name] = p
 	}
 	if p == nil {
 		return 0
 	}
-	if number, ok := p.remembered[value]; ok {
+	if number, ok := p.cache[value]; ok {
 		return number
 	}
-	s.signature = append(append(s.signature[:0], p.id...), anyRun...)
+	s.signature = append(append(s.signature[:0], p.id...), wildcardMany...)
 	if p.exact {
 		s.signature = append(s.signature, value...)
 		return s.number()
 	}
-	f := exactly(value)
+	f := knownValue(value)
 	for _, c := range p.ordered {
 		// With no variables to fill in, a condition needs no evaluation.
 		s.signature = append(s.signature, byte(c.ifKnown(nil, f)))
 	}
 	number := s.number()
-	if len(p.remembered) < maxRemembered {
-		p.remembered[value] = number
+	if len(p.cache) < maxCachedValues {
+		p.cache[value] = number
 	}
 	return number
 }
 
 // Resource numbers an ARN, or returns 0 if the only pattern is "*". The patterns
-// are sorted out once for all ARNs that differ only in their last ID.
+// are filtered once for all ARNs that differ only in their last ID.
 func (s *Classifier) Resource(arn string) int {
 	if len(s.patterns) == 0 {
 		return 0
 	}
-	stem := arn[:strings.LastIndexAny(arn, "/:")+1]
-	family := s.families[stem]
-	if family == nil {
-		family = s.newFamily(stem)
-		s.families[stem] = family
+	prefix := arn[:strings.LastIndexAny(arn, "/:")+1]
+	group := s.arnGroups[prefix]
+	if group == nil {
+		group = s.newARNGroup(prefix)
+		s.arnGroups[prefix] = group
 	}
-	if family.number != 0 {
-		return family.number
+	if group.number != 0 {
+		return group.number
 	}
-	return s.numberResource(family, arn)
+	return s.numberResource(group, arn)
 }
 
-func (s *Classifier) newFamily(stem string) *resourceFamily {
-	family, uniform := &resourceFamily{}, true
-	got, found := splitARN(stem)
+func (s *Classifier) newARNGroup(prefix string) *arnGroup {
+	group, uniform := &arnGroup{}, true
+	got, found := splitARN(prefix)
 	plain := found == len(got) && !strings.Contains(got[resourceField], ":")
 	for i, p := range s.patterns {
 		want, wanted := splitARN(p.text)
@@ -168,21 +170,21 @@ func (s *Classifier) newFamily(stem string) *resourceFamily {
 			(!globFields(want[:resourceField], got[:]) || !mayStartWith(want[resourceField], got[resourceField])) {
 			continue
 		}
-		family.patterns = append(family.patterns, i)
-		uniform = uniform && plain && !p.hasVariable && strings.HasSuffix(p.text, anyRun) && matchResource(p.text, stem) == yes
+		group.patterns = append(group.patterns, i)
+		uniform = uniform && plain && !p.hasVariable && strings.HasSuffix(p.text, wildcardMany) && matchResource(p.text, prefix) == yes
 	}
 	if uniform {
-		family.number = s.numberResource(family, stem)
+		group.number = s.numberResource(group, prefix)
 	}
-	return family
+	return group
 }
 
-func (s *Classifier) numberResource(family *resourceFamily, arn string) int {
-	s.signature = append(s.signature[:0], anyOne...)
-	for _, i := range family.patterns {
+func (s *Classifier) numberResource(group *arnGroup, arn string) int {
+	s.signature = append(s.signature[:0], wildcardOne...)
+	for _, i := range group.patterns {
 		t := matchResource(s.patterns[i].text, arn)
 		if t != no && s.patterns[i].hasVariable {
-			s.signature = append(append(s.signature[:0], anyRun...), arn...)
+			s.signature = append(append(s.signature[:0], wildcardMany...), arn...)
 			break
 		}
 		if t != no {

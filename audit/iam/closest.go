@@ -10,9 +10,9 @@ import (
 type nearMiss struct {
 	statementResult
 	failed []Test
-	// Each of these is 0 or 1.
+	// Each of these is 1 if the statement is for something else in that respect, or 0.
 	otherCaller, otherPurpose, otherResource int
-	// These count conditions.
+	// These count the conditions that fail and that hold.
 	misses, holds int
 }
 
@@ -61,7 +61,7 @@ func (e *evaluation) measure(m statementResult) nearMiss {
 // isForOtherPurpose reports whether failing on k shows that a statement is for
 // another kind of call: tagging on creation rather than later, or the reverse.
 func (e *evaluation) isForOtherPurpose(k *key) bool {
-	switch k.family {
+	switch k.kind {
 	case requestTag:
 		return !e.hasRequestTags()
 	case resourceTag:

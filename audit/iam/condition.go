@@ -9,11 +9,11 @@ import (
 type condition struct {
 	operator
 	key    key
-	values []template
+	values []policyString
 }
 
-// judge says whether the condition holds for every value that f may have.
-func (c *condition) judge(e *evaluation, f fact) truth {
+// evaluate says whether the condition holds for every value that f may have.
+func (c *condition) evaluate(e *evaluation, f keyValue) truth {
 	var t truth
 	switch f.state {
 	case absent:
@@ -21,15 +21,15 @@ func (c *condition) judge(e *evaluation, f fact) truth {
 	case known:
 		t = c.ifKnown(e, f)
 	case oneOf:
-		t = c.ifKnown(e, fact{values: f.values[:1]})
+		t = c.ifKnown(e, keyValue{values: f.values[:1]})
 		for i := range f.values[1:] {
-			t = agree(t, c.ifKnown(e, fact{values: f.values[i+1 : i+2]}))
+			t = eitherOf(t, c.ifKnown(e, keyValue{values: f.values[i+1 : i+2]}))
 		}
 	case unknown, chosen:
 		t = c.ifAnyValue(e)
 	}
 	if f.mayBeAbsent {
-		return agree(t, c.ifAbsent())
+		return eitherOf(t, c.ifAbsent())
 	}
 	return t
 }
@@ -45,10 +45,10 @@ func (c *condition) ifAbsent() truth {
 }
 
 func (c *condition) wantsNull(answer string) truth {
-	return truthOf(slices.ContainsFunc(c.values, func(t template) bool { return strings.EqualFold(t.text, answer) }))
+	return truthOf(slices.ContainsFunc(c.values, func(t policyString) bool { return strings.EqualFold(t.text, answer) }))
 }
 
-func (c *condition) ifKnown(e *evaluation, f fact) truth {
+func (c *condition) ifKnown(e *evaluation, f keyValue) truth {
 	switch {
 	case c.isNull():
 		return c.wantsNull("false")
@@ -100,21 +100,21 @@ func (c *condition) ifAnyValue(e *evaluation) truth {
 	listed := no
 	for i := range c.values {
 		wanted, resolved := c.values[i].expand(e)
-		if wanted != anyRun || !c.matches(wanted, "") {
+		if wanted != wildcardMany || !c.matches(wanted, "") {
 			resolved = min(resolved, maybe)
 		}
 		listed = max(listed, resolved)
 	}
 	t := listed.negatedIf(c.negated)
 	if c.quantifier != single {
-		return agree(t, c.ifAbsent())
+		return eitherOf(t, c.ifAbsent())
 	}
 	return t
 }
 
-// hingesOnChoice reports whether the key or a variable is one that the caller
+// dependsOnCallerChoice reports whether the key or a variable is one that the caller
 // may choose.
-func (c *condition) hingesOnChoice(e *evaluation) bool {
+func (c *condition) dependsOnCallerChoice(e *evaluation) bool {
 	for _, t := range c.values {
 		for _, v := range t.variables {
 			if e.lookup(&v.key).state == chosen {

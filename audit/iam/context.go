@@ -18,7 +18,7 @@ var (
 	createAction    = parseKey(createActionKey)
 	currentTime     = parseKey("aws:CurrentTime")
 	resourceAccount = parseKey("aws:ResourceAccount")
-	isTrue, isFalse = exactly("true"), exactly("false")
+	isTrue, isFalse = knownValue("true"), knownValue("false")
 )
 
 // evaluation is one request being decided.
@@ -32,13 +32,13 @@ type evaluation struct {
 
 	action         action
 	role, resource ARN
-	carried        carried
+	supportedKeys  supportedKeys
 	// someResource is set when the question is "on some resource".
 	someResource bool
 
 	// assumed fixes keys that have a few possible values, by lower-cased name;
 	// ambiguousKey is such a key that was looked up and is not yet fixed.
-	assumed      map[string]fact
+	assumed      map[string]keyValue
 	ambiguousKey *key
 }
 
@@ -50,9 +50,9 @@ func newEvaluation(p *Principal, r Request, path ...Layer) *evaluation {
 		e.role, _ = ParseARN(p.ID)
 	}
 	e.resource, _ = ParseARN(r.Resource)
-	e.carried = uncatalogued
+	e.supportedKeys = uncatalogued
 	if !e.someResource {
-		e.carried = keysCarried(e.action, e.resource)
+		e.supportedKeys = keysSupported(e.action, e.resource)
 	}
 	if e.action.service == "iam" {
 		e.Region = cmp.Or(EndpointRegion(e.role.Partition), e.Region)
@@ -66,8 +66,9 @@ func EndpointRegion(partition string) string { return endpointRegions[partition]
 
 var endpointRegions = map[string]string{"aws": "us-east-1", "aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"}
 
-// lookup returns what is known of a key.
-func (e *evaluation) lookup(k *key) fact {
+// lookup returns what is known of a key. A value that was given wins over one
+// that is derived.
+func (e *evaluation) lookup(k *key) keyValue {
 	if f, ok := e.Context.find(k); ok {
 		return f
 	}
@@ -86,23 +87,24 @@ func (e *evaluation) lookup(k *key) fact {
 	return f
 }
 
-func (e *evaluation) derive(k *key) fact {
-	var f fact
+// derive works out a key from the request and the principal.
+func (e *evaluation) derive(k *key) keyValue {
+	var f keyValue
 	switch {
-	case k.family == principalTag:
+	case k.kind == principalTag:
 		return e.principalTag(k.tag)
-	case k.family == resourceTag:
+	case k.kind == resourceTag:
 		f = e.resourceTag(k)
-	case e.AnyRequestTags && (k.family == requestTag || k.lower == tagKeysKey):
+	case e.AnyRequestTags && (k.kind == requestTag || k.lower == tagKeysKey):
 		return callerChoice
-	case k.family == requestTag:
+	case k.kind == requestTag:
 		f = e.requestTag(k.tag)
 	case k.lower == tagKeysKey:
 		f = e.tagKeys()
 	case k.service == "aws":
 		return e.globalKey(k.lower)
 	case k.lower == "ec2:region" && e.action.service == "ec2":
-		return ifGiven(e.Region)
+		return knownUnlessEmpty(e.Region)
 	case k.lower == "ec2:sourceinstancearn", k.lower == "ec2:roledelivery":
 		return e.instanceKey()
 	default:
@@ -114,95 +116,97 @@ func (e *evaluation) derive(k *key) fact {
 	return f
 }
 
-func (e *evaluation) principalTag(tag string) fact {
+func (e *evaluation) principalTag(tag string) keyValue {
 	if containsFold(e.principal.UnknownTags, tag) {
-		return anything
+		return unknownOrAbsent
 	}
-	f := tagFact(e.principal.Tags, tag)
+	f := tagValue(e.principal.Tags, tag)
 	if f.state == absent && e.principal.TagsUnread {
-		return anything
+		return unknownOrAbsent
 	}
 	return f
 }
 
-func (e *evaluation) resourceTag(k *key) fact {
+func (e *evaluation) resourceTag(k *key) keyValue {
 	switch {
-	case k.service != "aws" && (k.service != e.action.service || !e.carried.serviceTags):
-		return fact{}
+	case k.service != "aws" && (k.service != e.action.service || !e.supportedKeys.serviceTags):
+		return keyValue{}
 	case e.ResourceTagsUnread:
-		return anything
+		return unknownOrAbsent
 	case e.action.name == "iam:passrole":
 		// AWS's reference lists tags for PassRole, and its guide says not to rely on them.
-		return e.objectTag(e.ResourceTags, k.tag).orAbsent()
+		return e.tagOf(e.ResourceTags, k.tag).orAbsent()
 	case k.service == "aws" && len(e.ResourceTags) == 0 && e.isCreating():
 		// AWS's guide gives a new resource its request's tags; its reference for EC2 does not.
 		return e.requestTag(k.tag).orAbsent()
 	}
-	return e.objectTag(e.ResourceTags, k.tag)
+	return e.tagOf(e.ResourceTags, k.tag)
 }
 
 // isCreating reports whether the resource is one that EC2 is about to make.
 func (e *evaluation) isCreating() bool {
-	return e.carried.creates || e.lookup(&createAction).state == known
+	return e.supportedKeys.creates || e.lookup(&createAction).state == known
 }
 
-func (e *evaluation) requestTag(tag string) fact {
+func (e *evaluation) requestTag(tag string) keyValue {
 	if !e.hasRequestTags() {
-		return fact{}
+		return keyValue{}
 	}
-	return e.objectTag(e.RequestTags, tag)
+	return e.tagOf(e.RequestTags, tag)
 }
 
-func (e *evaluation) hasRequestTags() bool { return e.carried.requestTags && len(e.RequestTags) > 0 }
+func (e *evaluation) hasRequestTags() bool {
+	return e.supportedKeys.requestTags && len(e.RequestTags) > 0
+}
 
-func (e *evaluation) objectTag(tags map[string]string, tag string) fact {
-	f := tagFact(tags, tag)
+func (e *evaluation) tagOf(tags map[string]string, tag string) keyValue {
+	f := tagValue(tags, tag)
 	if f.state == absent && len(tags) > 0 && containsFold(e.UnknownTags, tag) {
-		return anything
+		return unknownOrAbsent
 	}
 	return f
 }
 
-func (e *evaluation) tagKeys() fact {
+func (e *evaluation) tagKeys() keyValue {
 	if !e.hasRequestTags() {
-		return fact{}
+		return keyValue{}
 	}
-	return fact{state: known, isSet: true, values: slices.Sorted(maps.Keys(e.RequestTags)), optional: e.UnknownTags}
+	return keyValue{state: known, isSet: true, values: slices.Sorted(maps.Keys(e.RequestTags)), optional: e.UnknownTags}
 }
 
-func (e *evaluation) serviceKey(k *key) fact {
+func (e *evaluation) serviceKey(k *key) keyValue {
 	switch {
 	case k.lower == createActionKey, k.lower == "sts:externalid":
 		// Whoever builds the request knows whether it has these.
-		return fact{}
-	case k.service == e.action.service && e.carried.hasServiceKey(k):
-		return anything
+		return keyValue{}
+	case k.service == e.action.service && e.supportedKeys.hasServiceKey(k):
+		return unknownOrAbsent
 	case e.principal.hasClaim(k):
-		return anything
+		return unknownOrAbsent
 	}
-	return fact{}
+	return keyValue{}
 }
 
-func (e *evaluation) instanceKey() fact {
+func (e *evaluation) instanceKey() keyValue {
 	if e.principal.OnInstance {
-		return someValue
+		return unknownButPresent
 	}
-	return fact{}
+	return keyValue{}
 }
 
-func (e *evaluation) globalKey(name string) fact {
+func (e *evaluation) globalKey(name string) keyValue {
 	if f, ok := e.principal.globalKey(name); ok {
 		return f
 	}
 	switch name {
 	case "aws:principalarn":
-		return ifGiven(e.principal.ID)
+		return knownUnlessEmpty(e.principal.ID)
 	case "aws:principalaccount":
-		return ifGiven(e.role.Account)
+		return knownUnlessEmpty(e.role.Account)
 	case "aws:principaltype":
-		return exactly("AssumedRole")
+		return knownValue("AssumedRole")
 	case "aws:requestedregion":
-		return ifGiven(e.Region)
+		return knownUnlessEmpty(e.Region)
 	case "aws:securetransport":
 		return isTrue
 	case "aws:principalisawsservice", "aws:viaawsservice":
@@ -214,34 +218,34 @@ func (e *evaluation) globalKey(name string) fact {
 	case "aws:tokenissuetime":
 		return e.issueTime()
 	case "aws:currenttime", "aws:epochtime", "aws:useragent", "aws:userid":
-		return someValue
+		return unknownButPresent
 	case "aws:ec2instancesourcevpc", "aws:ec2instancesourceprivateipv4":
 		return e.instanceKey()
 	case "aws:username", "aws:multifactorauthage", "aws:referer", "aws:assumedroot", "aws:chatbotsourcearn",
 		"aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "aws:sourceorgid", "aws:sourceorgpaths",
 		"aws:principalservicename", "aws:principalservicenameslist",
 		"aws:calledvia", "aws:calledviafirst", "aws:calledvialast", "aws:calledviaawsmcp":
-		return fact{}
+		return keyValue{}
 	}
-	return anything
+	return unknownOrAbsent
 }
 
-// issueTime is the oldest and the newest that the session can be, which settles
-// the Deny that revoking a role's sessions leaves behind for good.
-func (e *evaluation) issueTime() fact {
+// issueTime is the oldest and the newest that the session can be, which is enough
+// to decide the Deny that stays on a role after its sessions are revoked.
+func (e *evaluation) issueTime() keyValue {
 	clock := e.lookup(&currentTime)
 	if clock.state != known {
-		return someValue
+		return unknownButPresent
 	}
 	now, err := time.Parse(time.RFC3339, clock.values[0])
 	if err != nil {
-		return someValue
+		return unknownButPresent
 	}
-	return fact{state: oneOf, values: []string{now.Add(-longestSession).Format(time.RFC3339), clock.values[0]}}
+	return keyValue{state: oneOf, values: []string{now.Add(-longestSession).Format(time.RFC3339), clock.values[0]}}
 }
 
 // ownerKey answers for the keys that say whose the resource is.
-func (e *evaluation) ownerKey(name string) fact {
+func (e *evaluation) ownerKey(name string) keyValue {
 	switch {
 	case e.someResource:
 		return callerChoice
@@ -251,12 +255,12 @@ func (e *evaluation) ownerKey(name string) fact {
 			principalKey := parseKey(strings.Replace(name, "resource", "principal", 1))
 			return e.lookup(&principalKey)
 		}
-		return anything
+		return unknownOrAbsent
 	case e.Resource == "*":
-		return ifGiven(e.role.Account)
+		return knownUnlessEmpty(e.role.Account)
 	}
 	// An image's ARN does not name its owner.
-	return ifGiven(e.resource.Account)
+	return knownUnlessEmpty(e.resource.Account)
 }
 
 // Knows reports whether a key of the request has a known value, or is known to be absent.

@@ -38,7 +38,7 @@ func (e *evaluation) decide(layers []Layer) Decision {
 	var agreed Decision
 	for i, value := range e.derive(e.ambiguousKey).alternatives() {
 		trial := *e
-		trial.ambiguousKey, trial.assumed = nil, map[string]fact{e.ambiguousKey.lower: value}
+		trial.ambiguousKey, trial.assumed = nil, map[string]keyValue{e.ambiguousKey.lower: value}
 		maps.Copy(trial.assumed, e.assumed)
 		d := trial.decide(layers)
 		if i == 0 {

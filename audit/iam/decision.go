@@ -13,8 +13,8 @@ const (
 // Decision is a verdict with its reasons.
 type Decision struct {
 	Verdict Verdict `json:"verdict"`
-	// Reasons holds, if Denied, every certain blocker, so that one repair does
-	// not just expose the next; if Unknown, every doubt; and if Allowed, the
+	// Reasons holds, if Denied, every certain cause, so that one repair does not
+	// just expose the next; if Unknown, everything undecided; and if Allowed, the
 	// statements that grant the request.
 	Reasons []Reason `json:"reasons"`
 }

@@ -16,14 +16,14 @@ import (
 // maxDepth is well above the six levels that a policy can have.
 const maxDepth = 16
 
-// node is a JSON value that keeps the order of its members, their duplicates and
+// jsonNode is a JSON value that keeps the order of its members, their duplicates and
 // the text of its numbers, all of which decoding into Go's types would lose.
-type node struct {
+type jsonNode struct {
 	kind jsontext.Kind
 	// name is the node's key, if it is a member of an object.
 	name     string
 	text     string
-	children []node
+	children []jsonNode
 }
 
 // Size returns the length of a policy as IAM's quotas count it: in characters,
@@ -38,9 +38,9 @@ func Size(document []byte) int {
 	return size
 }
 
-func readDocument(document []byte) (node, error) {
+func readDocument(document []byte) (jsonNode, error) {
 	if len(bytes.TrimSpace(document)) == 0 {
-		return node{}, errors.New("the document is empty")
+		return jsonNode{}, errors.New("the document is empty")
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true))
 	root, err := readNode(decoder)
@@ -61,15 +61,15 @@ func readDocument(document []byte) (node, error) {
 	before := document[:min(offset, len(document))]
 	line := bytes.Count(before, []byte("\n")) + 1
 	column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
-	return node{}, fmt.Errorf("line %d, column %d: %w", line, column, err)
+	return jsonNode{}, fmt.Errorf("line %d, column %d: %w", line, column, err)
 }
 
-func readNode(decoder *jsontext.Decoder) (node, error) {
+func readNode(decoder *jsontext.Decoder) (jsonNode, error) {
 	token, err := decoder.ReadToken()
 	if err != nil {
-		return node{}, err
+		return jsonNode{}, err
 	}
-	n := node{kind: token.Kind()}
+	n := jsonNode{kind: token.Kind()}
 	if n.kind != '{' && n.kind != '[' {
 		n.text = token.String()
 		return n, nil
@@ -78,9 +78,10 @@ func readNode(decoder *jsontext.Decoder) (node, error) {
 		return n, fmt.Errorf("nested more than %d levels deep", maxDepth)
 	}
 	for decoder.PeekKind() != '}' && decoder.PeekKind() != ']' {
-		var key node
+		var key jsonNode
 		if n.kind == '{' {
-			if key, err = readNode(decoder); err != nil {
+			key, err = readNode(decoder)
+			if err != nil {
 				return n, err
 			}
 		}
@@ -96,11 +97,11 @@ func readNode(decoder *jsontext.Decoder) (node, error) {
 }
 
 // members returns an object's members by name. what says what the object is.
-func (n node) members(what string) (map[string]node, error) {
+func (n jsonNode) members(what string) (map[string]jsonNode, error) {
 	if n.kind != '{' {
 		return nil, fmt.Errorf("%s must be a JSON object", what)
 	}
-	members := make(map[string]node, len(n.children))
+	members := make(map[string]jsonNode, len(n.children))
 	for _, child := range n.children {
 		if _, seen := members[child.name]; seen {
 			return nil, fmt.Errorf("%s has %q twice", what, child.name)
@@ -111,15 +112,15 @@ func (n node) members(what string) (map[string]node, error) {
 }
 
 // list returns an array's items; IAM takes a lone value as a list of one.
-func (n node) list() []node {
+func (n jsonNode) list() []jsonNode {
 	if n.kind == '[' {
 		return n.children
 	}
-	return []node{n}
+	return []jsonNode{n}
 }
 
 // texts returns a list of strings, and of unquoted values where they are allowed.
-func (n node) texts(allowUnquoted bool) ([]string, error) {
+func (n jsonNode) texts(allowUnquoted bool) ([]string, error) {
 	texts := make([]string, 0, len(n.list()))
 	for _, item := range n.list() {
 		unquoted := item.kind == '0' || item.kind == 't' || item.kind == 'f'

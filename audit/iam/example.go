@@ -7,13 +7,13 @@ import (
 	"strings"
 )
 
-// filler stands for whatever a wildcard, or a key that need only exist, allows.
-const filler = "example"
+// placeholder stands for whatever a wildcard, or a key that need only exist, allows.
+const placeholder = "example"
 
-var fillWildcards = strings.NewReplacer(anyRun, filler, anyOne, "x")
+var fillWildcards = strings.NewReplacer(wildcardMany, placeholder, wildcardOne, "x")
 
 // Example holds values that would satisfy one Allow statement's conditions. Keys
-// that may as well be absent are left out. It is a lead to follow, not a verdict:
+// that may as well be absent are left out. It is only a candidate:
 // Decide says whether a request made from it is allowed.
 type Example struct {
 	// Resources are the statement's patterns as written; "*" for a NotResource.
@@ -26,11 +26,11 @@ type Example struct {
 
 // Examples returns one example for each identity Allow that covers the action, then
 // others that add the tags which the other layers' Allows want and the Denies
-// insist on. They leave out the aws:Principal keys, which no request can choose.
+// require. They leave out the aws:Principal keys, which no request can choose.
 func (p *Principal) Examples(action string) []Example {
 	e := newEvaluation(p, Request{Action: action})
 	examples, further := []Example{}, []Example{}
-	ways := e.waysPastLimits(p.Layers)
+	combinations := e.tagRequirementsOfLimits(p.Layers)
 	for _, layer := range p.Layers {
 		if !layer.Kind.Traits().grantsToHolder() {
 			continue
@@ -40,8 +40,8 @@ func (p *Principal) Examples(action string) []Example {
 				continue
 			}
 			examples = append(examples, e.example(s, nil))
-			for _, way := range ways {
-				further = append(further, e.example(s, way))
+			for _, combination := range combinations {
+				further = append(further, e.example(s, combination))
 			}
 		}
 	}
@@ -66,7 +66,7 @@ func (p *Policy) Examples(action string) []Example {
 	return examples
 }
 
-func (e *evaluation) example(s *statement, further []demand) Example {
+func (e *evaluation) example(s *statement, further []requirement) Example {
 	example := Example{
 		Resources: written(s.resources), Callers: append([]Caller{}, s.callers...),
 		ResourceTags: map[string]string{}, RequestTags: map[string]string{}, Context: Context{},
@@ -77,21 +77,21 @@ func (e *evaluation) example(s *statement, further []demand) Example {
 	if s.notPrincipal {
 		example.Callers = []Caller{anyone}
 	}
-	for _, group := range demandsByKey(slices.Concat(demandsOf(s), further)) {
+	for _, group := range requirementsByKey(slices.Concat(requirementsOf(s), further)) {
 		if value, ok := e.satisfy(group); ok {
 			example.set(group[0].key, value)
 		}
 	}
 	for k := range s.variables() {
-		if k.isObjectTag() && tagFact(example.tags(k), k.tag).state == absent {
-			example.set(k, filler)
+		if k.isResourceOrRequestTag() && tagValue(example.tags(k), k.tag).state == absent {
+			example.set(k, placeholder)
 		}
 	}
 	return example
 }
 
 func (x *Example) tags(k key) map[string]string {
-	if k.family == resourceTag {
+	if k.kind == resourceTag {
 		return x.ResourceTags
 	}
 	return x.RequestTags
@@ -99,28 +99,29 @@ func (x *Example) tags(k key) map[string]string {
 
 func (x *Example) set(k key, value string) {
 	switch {
-	case k.isObjectTag():
+	case k.isResourceOrRequestTag():
 		x.tags(k)[k.tag] = value
 	case k.lower == tagKeysKey:
 		// It sorts after aws:RequestTag, so those are already set.
 		if _, has := x.RequestTags[value]; !has {
-			x.RequestTags[value] = filler
+			x.RequestTags[value] = placeholder
 		}
 	default:
 		x.Context[k.name] = []string{value}
 	}
 }
 
-// demandsByKey groups the demands that one value has to satisfy together.
-func demandsByKey(demands []demand) [][]demand {
-	var groups [][]demand
-	for _, c := range demands {
-		i := slices.IndexFunc(groups, func(group []demand) bool {
+// requirementsByKey groups the requirements that one value has to satisfy together.
+func requirementsByKey(requirements []requirement) [][]requirement {
+	var groups [][]requirement
+	for _, c := range requirements {
+		i := slices.IndexFunc(groups, func(group []requirement) bool {
 			k := group[0].key
-			return k.lower == c.key.lower || k.family == resourceTag && c.key.family == resourceTag && strings.EqualFold(k.tag, c.key.tag)
+			sameResourceTag := k.kind == resourceTag && c.key.kind == resourceTag && strings.EqualFold(k.tag, c.key.tag)
+			return k.lower == c.key.lower || sameResourceTag
 		})
 		if i < 0 {
-			groups = append(groups, []demand{c})
+			groups = append(groups, []requirement{c})
 		} else {
 			groups[i] = append(groups[i], c)
 		}
@@ -130,9 +131,10 @@ func demandsByKey(demands []demand) [][]demand {
 
 // satisfy finds a value for a key that the conditions need, or that they list
 // under ForAllValues, as trust policies often do with their subject.
-func (e *evaluation) satisfy(group []demand) (string, bool) {
-	needed := slices.ContainsFunc(group, func(c demand) bool {
-		return c.fails || c.ifAbsent() == no || c.quantifier == forAll && !c.negated && !c.ifExists && c.key.lower != tagKeysKey
+func (e *evaluation) satisfy(group []requirement) (string, bool) {
+	needed := slices.ContainsFunc(group, func(c requirement) bool {
+		listsValues := c.quantifier == forAll && !c.negated && !c.ifExists && c.key.lower != tagKeysKey
+		return c.mustFail || c.ifAbsent() == no || listsValues
 	})
 	if !needed {
 		return "", false
@@ -141,19 +143,19 @@ func (e *evaluation) satisfy(group []demand) (string, bool) {
 	for _, c := range group {
 		candidates = append(candidates, e.candidates(c)...)
 	}
-	for _, value := range append(candidates, filler) {
-		if !slices.ContainsFunc(group, func(c demand) bool { return c.judge(e, exactly(value)).negatedIf(c.fails) == no }) {
+	for _, value := range append(candidates, placeholder) {
+		if !slices.ContainsFunc(group, func(c requirement) bool { return c.evaluate(e, knownValue(value)).negatedIf(c.mustFail) == no }) {
 			return value, true
 		}
 	}
 	return "", false
 }
 
-func (e *evaluation) candidates(c demand) []string {
+func (e *evaluation) candidates(c requirement) []string {
 	var values []string
 	for i := range c.values {
 		text, resolved := c.values[i].expand(e)
-		if c.isNull() || c.negated != c.fails || resolved == no {
+		if c.isNull() || c.negated != c.mustFail || resolved == no {
 			continue
 		}
 		text = fillWildcards.Replace(text)

@@ -5,21 +5,22 @@ import (
 	"strings"
 )
 
-type family uint8
+// keyKind tells tag keys from the others.
+type keyKind uint8
 
 const (
-	plainKey family = iota
+	plainKey keyKind = iota
 	resourceTag
 	requestTag
 	principalTag
 )
 
-// key is the name of a condition key, taken apart once.
+// key is the name of a condition key, split into its parts.
 type key struct {
 	name, lower string
 	// service is "aws" for a global key, and the issuer for a web identity's.
 	service string
-	family  family
+	kind    keyKind
 	// tag is as written.
 	tag string
 }
@@ -33,33 +34,34 @@ func parseKey(name string) key {
 	}
 	switch strings.ToLower(prefix) {
 	case k.service + ":resourcetag":
-		k.family, k.tag = resourceTag, tag
+		k.kind, k.tag = resourceTag, tag
 	case "aws:requesttag":
-		k.family, k.tag = requestTag, tag
+		k.kind, k.tag = requestTag, tag
 	case "aws:principaltag":
-		k.family, k.tag = principalTag, tag
+		k.kind, k.tag = principalTag, tag
 	}
 	return k
 }
 
-// isObjectTag reports whether the key is a tag of the resource or the request.
-func (k *key) isObjectTag() bool { return k.family == resourceTag || k.family == requestTag }
+// isResourceOrRequestTag reports whether the key is a tag of the resource or the request.
+func (k *key) isResourceOrRequestTag() bool { return k.kind == resourceTag || k.kind == requestTag }
 
-type state uint8
+// valueState is how much is known of a key's value.
+type valueState uint8
 
 const (
-	absent state = iota
+	absent valueState = iota
 	known
-	// oneOf is a key that has one of a few values, it is not known which.
+	// oneOf is a key that has one of a few values, but which is not known.
 	oneOf
 	unknown
 	// chosen is a key that is up to the caller, such as a tag of a resource that was not named.
 	chosen
 )
 
-// fact is what is known of one key in one request.
-type fact struct {
-	state  state
+// keyValue is what is known of one key in one request.
+type keyValue struct {
+	state  valueState
 	values []string
 	// optional are further members that a set may or may not have.
 	optional    []string
@@ -68,23 +70,23 @@ type fact struct {
 }
 
 var (
-	anything     = fact{state: unknown, mayBeAbsent: true}
-	someValue    = fact{state: unknown}
-	callerChoice = fact{state: chosen, mayBeAbsent: true}
+	unknownOrAbsent   = keyValue{state: unknown, mayBeAbsent: true}
+	unknownButPresent = keyValue{state: unknown}
+	callerChoice      = keyValue{state: chosen, mayBeAbsent: true}
 )
 
-func exactly(value string) fact { return fact{state: known, values: []string{value}} }
+func knownValue(value string) keyValue { return keyValue{state: known, values: []string{value}} }
 
-// ifGiven takes an empty value as one that is present but not known.
-func ifGiven(value string) fact {
+// knownUnlessEmpty takes an empty value as one that is present but not known.
+func knownUnlessEmpty(value string) keyValue {
 	if value == "" {
-		return someValue
+		return unknownButPresent
 	}
-	return exactly(value)
+	return knownValue(value)
 }
 
 // orAbsent is f for a key that AWS may or may not put in the request.
-func (f fact) orAbsent() fact {
+func (f keyValue) orAbsent() keyValue {
 	if f.state == known {
 		f.state = oneOf
 	}
@@ -92,21 +94,21 @@ func (f fact) orAbsent() fact {
 	return f
 }
 
-// alternatives lists the certain facts that a oneOf stands for.
-func (f fact) alternatives() []fact {
-	var facts []fact
+// alternatives lists each value, or absence, that a oneOf may turn out to be.
+func (f keyValue) alternatives() []keyValue {
+	var possible []keyValue
 	for _, value := range f.values {
-		facts = append(facts, exactly(value))
+		possible = append(possible, knownValue(value))
 	}
 	if f.mayBeAbsent {
-		facts = append(facts, fact{})
+		possible = append(possible, keyValue{})
 	}
-	return facts
+	return possible
 }
 
-// tagFact finds a tag whatever its case. Of two that differ only in case, IAM
+// tagValue finds a tag whatever its case. Of two that differ only in case, IAM
 // takes one and does not say which.
-func tagFact(tags map[string]string, name string) fact {
+func tagValue(tags map[string]string, name string) keyValue {
 	var values []string
 	for tag, value := range tags {
 		if strings.EqualFold(tag, name) && !slices.Contains(values, value) {
@@ -115,20 +117,20 @@ func tagFact(tags map[string]string, name string) fact {
 	}
 	switch len(values) {
 	case 0:
-		return fact{}
+		return keyValue{}
 	case 1:
-		return fact{state: known, values: values}
+		return keyValue{state: known, values: values}
 	}
 	slices.Sort(values)
-	return fact{state: oneOf, values: values}
+	return keyValue{state: oneOf, values: values}
 }
 
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
 }
 
-// find returns the key's fact, if the context gives one.
-func (c Context) find(k *key) (fact, bool) {
+// find returns the key's value, if the context gives one.
+func (c Context) find(k *key) (keyValue, bool) {
 	spelling := ""
 	for name := range c {
 		if strings.EqualFold(name, k.name) && name > spelling {
@@ -137,7 +139,7 @@ func (c Context) find(k *key) (fact, bool) {
 	}
 	values, given := c[spelling]
 	if len(values) == 0 {
-		return fact{}, given
+		return keyValue{}, given
 	}
-	return fact{state: known, values: values, isSet: len(values) > 1 || k.lower == tagKeysKey}, true
+	return keyValue{state: known, values: values, isSet: len(values) > 1 || k.lower == tagKeysKey}, true
 }

@@ -8,13 +8,13 @@ import (
 // Inside the package a pattern's wildcards are two bytes that UTF-8 never uses,
 // so that a literal * from ${*} or from a variable's value needs no escaping.
 const (
-	anyRun = "\xff"
-	anyOne = "\xfe"
+	wildcardMany = "\xff"
+	wildcardOne  = "\xfe"
 )
 
 var (
-	markWildcards = strings.NewReplacer("*", anyRun, "?", anyOne)
-	showWildcards = strings.NewReplacer(anyRun, "*", anyOne, "?")
+	markWildcards = strings.NewReplacer("*", wildcardMany, "?", wildcardOne)
+	showWildcards = strings.NewReplacer(wildcardMany, "*", wildcardOne, "?")
 )
 
 // Match reports whether s matches pattern as under StringLike: * is any run of
@@ -24,30 +24,30 @@ func Match(pattern, s string) bool {
 }
 
 // glob matches a pattern whose wildcards are marked. It only ever returns to the
-// latest run, so its time is at most the product of the two lengths.
+// latest *, so its time is at most the product of the two lengths.
 func glob(pattern, s string) bool {
 	p, i := 0, 0
-	afterRun, runEnd := -1, 0
+	afterWildcard, matchedUpTo := -1, 0
 	for i < len(s) {
 		switch {
-		case p < len(pattern) && pattern[p] == anyRun[0]:
+		case p < len(pattern) && pattern[p] == wildcardMany[0]:
 			p++
 			if p == len(pattern) {
 				return true
 			}
-			afterRun, runEnd = p, i
-		case p < len(pattern) && pattern[p] == anyOne[0]:
+			afterWildcard, matchedUpTo = p, i
+		case p < len(pattern) && pattern[p] == wildcardOne[0]:
 			p, i = p+1, nextCharacter(s, i)
 		case p < len(pattern) && pattern[p] == s[i]:
 			p, i = p+1, i+1
-		case afterRun >= 0:
-			runEnd = nextCharacter(s, runEnd)
-			p, i = afterRun, runEnd
+		case afterWildcard >= 0:
+			matchedUpTo = nextCharacter(s, matchedUpTo)
+			p, i = afterWildcard, matchedUpTo
 		default:
 			return false
 		}
 	}
-	return onlyRuns(pattern[p:])
+	return onlyWildcards(pattern[p:])
 }
 
 func nextCharacter(s string, i int) int {
@@ -55,8 +55,8 @@ func nextCharacter(s string, i int) int {
 	return i + size
 }
 
-func onlyRuns(pattern string) bool {
-	return strings.Count(pattern, anyRun) == len(pattern)
+func onlyWildcards(pattern string) bool {
+	return strings.Count(pattern, wildcardMany) == len(pattern)
 }
 
 // mayStartWith reports whether pattern might match something that begins with
@@ -66,7 +66,7 @@ func mayStartWith(pattern, prefix string) bool {
 		switch {
 		case i == len(pattern):
 			return false
-		case pattern[i] == anyRun[0], pattern[i] == anyOne[0]:
+		case pattern[i] == wildcardMany[0], pattern[i] == wildcardOne[0]:
 			return true
 		case pattern[i] != prefix[i]:
 			return false

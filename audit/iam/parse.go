@@ -72,7 +72,7 @@ func (p parser) policy(document []byte) (*Policy, error) {
 }
 
 // elements returns the members of an object that may have only the valid ones.
-func elements(n node, what, kind string, valid []string) (map[string]node, error) {
+func elements(n jsonNode, what, kind string, valid []string) (map[string]jsonNode, error) {
 	members, err := n.members(what)
 	if err != nil {
 		return nil, err
@@ -86,7 +86,7 @@ func elements(n node, what, kind string, valid []string) (map[string]node, error
 }
 
 // sidOf is read ahead of the rest so that every error can name it.
-func sidOf(n node) string {
+func sidOf(n jsonNode) string {
 	for _, child := range n.children {
 		if child.name == "Sid" && child.kind == '"' {
 			return child.text
@@ -103,7 +103,7 @@ func (s *statement) label() string {
 	return fmt.Sprintf("statement %d (%s)", s.number, escaped[1:len(escaped)-1])
 }
 
-func (p parser) statement(n node, s *statement) error {
+func (p parser) statement(n jsonNode, s *statement) error {
 	members, err := elements(n, "the statement", "element", statementElements)
 	if err != nil {
 		return err
@@ -123,7 +123,7 @@ func (p parser) statement(n node, s *statement) error {
 }
 
 // either returns whichever of an element and its Not form is there, if any.
-func either(members map[string]node, name string) (n node, negated bool, err error) {
+func either(members map[string]jsonNode, name string) (n jsonNode, negated bool, err error) {
 	n, plain := members[name]
 	not, negated := members["Not"+name]
 	switch {
@@ -136,7 +136,7 @@ func either(members map[string]node, name string) (n node, negated bool, err err
 }
 
 // patterns returns the strings under an element or its Not form.
-func patterns(members map[string]node, name string, required bool) (texts []string, negated bool, err error) {
+func patterns(members map[string]jsonNode, name string, required bool) (texts []string, negated bool, err error) {
 	n, negated, err := either(members, name)
 	switch {
 	case err != nil:
@@ -152,8 +152,9 @@ func patterns(members map[string]node, name string, required bool) (texts []stri
 	return texts, negated, err
 }
 
-func (parser) actions(members map[string]node, s *statement) (err error) {
-	if s.actions, s.notAction, err = patterns(members, "Action", true); err != nil {
+func (parser) actions(members map[string]jsonNode, s *statement) (err error) {
+	s.actions, s.notAction, err = patterns(members, "Action", true)
+	if err != nil {
 		return err
 	}
 	for _, action := range s.actions {
@@ -165,16 +166,16 @@ func (parser) actions(members map[string]node, s *statement) (err error) {
 	return nil
 }
 
-func (p parser) resources(members map[string]node, s *statement) error {
+func (p parser) resources(members map[string]jsonNode, s *statement) error {
 	texts, negated, err := patterns(members, "Resource", !p.namesPrincipals)
 	s.notResource = negated
 	for _, text := range texts {
-		s.resources = append(s.resources, parseTemplate(text, true, p.hasVariables))
+		s.resources = append(s.resources, parsePolicyString(text, true, p.hasVariables))
 	}
 	return err
 }
 
-func (p parser) callers(members map[string]node, s *statement) error {
+func (p parser) callers(members map[string]jsonNode, s *statement) error {
 	n, negated, err := either(members, "Principal")
 	if err != nil || n.name == "" {
 		return err
@@ -202,7 +203,7 @@ func (p parser) callers(members map[string]node, s *statement) error {
 	return nil
 }
 
-func (p parser) conditions(members map[string]node, s *statement) error {
+func (p parser) conditions(members map[string]jsonNode, s *statement) error {
 	block, ok := members["Condition"]
 	if !ok {
 		return nil
@@ -225,7 +226,7 @@ func (p parser) conditions(members map[string]node, s *statement) error {
 			}
 			c := &condition{operator: op, key: parseKey(entry.name)}
 			for _, text := range texts {
-				c.values = append(c.values, parseTemplate(text, op.wildcards, op.variables && p.hasVariables))
+				c.values = append(c.values, parsePolicyString(text, op.wildcards, op.variables && p.hasVariables))
 			}
 			s.conditions = append(s.conditions, c)
 		}

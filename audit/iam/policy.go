@@ -20,7 +20,7 @@ type statement struct {
 	actions     []string
 	actionIndex actionIndex
 	// resources is empty in a trust policy, which is about its own role.
-	resources []template
+	resources []policyString
 	// namesPrincipals is set in a trust or resource policy, where the statement
 	// applies only to callers.
 	namesPrincipals bool
@@ -86,7 +86,7 @@ type Condition struct {
 	Values   []string
 }
 
-// Covers reports whether the statement's Action or NotAction takes in action.
+// Covers reports whether the statement's Action or NotAction includes action.
 func (g StatementGrant) Covers(action string) bool {
 	return g.source.covers(parseAction(action))
 }
@@ -117,7 +117,7 @@ func (p *Policy) Grants() []StatementGrant {
 func (p *Policy) TagKeys() []string {
 	tags := map[string]bool{}
 	note := func(k key) {
-		if k.isObjectTag() {
+		if k.isResourceOrRequestTag() {
 			tags[k.tag] = true
 		}
 	}
@@ -132,7 +132,7 @@ func (p *Policy) TagKeys() []string {
 	return slices.Sorted(maps.Keys(tags))
 }
 
-// all lets an unread policy, which is nil, be ranged over.
+// all returns the statements. An unread policy, which is nil, has none.
 func (p *Policy) all() []*statement {
 	if p == nil {
 		return nil
@@ -143,11 +143,11 @@ func (p *Policy) all() []*statement {
 // variables yields the key of every variable in the statement.
 func (s *statement) variables() iter.Seq[key] {
 	return func(yield func(key) bool) {
-		templates := slices.Clone(s.resources)
+		policyStrings := slices.Clone(s.resources)
 		for _, c := range s.conditions {
-			templates = append(templates, c.values...)
+			policyStrings = append(policyStrings, c.values...)
 		}
-		for _, t := range templates {
+		for _, t := range policyStrings {
 			for _, v := range t.variables {
 				if !yield(v.key) {
 					return

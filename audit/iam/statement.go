@@ -22,8 +22,8 @@ func (e *evaluation) applies(s *statement) truth {
 }
 
 func (e *evaluation) conditionHolds(s *statement, c *condition) truth {
-	t := c.judge(e, e.lookup(&c.key))
-	if t == maybe && e.someResource && c.hingesOnChoice(e) {
+	t := c.evaluate(e, e.lookup(&c.key))
+	if t == maybe && e.someResource && c.dependsOnCallerChoice(e) {
 		// The caller picks a resource that meets the Allow and escapes the Deny.
 		return truthOf(!s.deny)
 	}
@@ -48,7 +48,7 @@ func (e *evaluation) listsResource(s *statement, arn string) truth {
 	return listed
 }
 
-func (e *evaluation) matchesResource(t *template, arn string) truth {
+func (e *evaluation) matchesResource(t *policyString, arn string) truth {
 	pattern, resolved := t.expand(e)
 	if len(t.variables) > 0 && strings.Count(t.text, ":") < resourceField {
 		// AWS documents variables only in the last field.
@@ -60,18 +60,18 @@ func (e *evaluation) matchesResource(t *template, arn string) truth {
 // coversEveryResource tries the statement on a resource of each type that the
 // action takes, in the role's account and named so that only a wildcard matches.
 func (e *evaluation) coversEveryResource(s *statement) truth {
-	const unnameable = "\x00"
+	const impossibleName = "\x00"
 	if s.notResource {
 		return no
 	}
 	arn := ARN{Partition: e.role.Partition, Service: e.action.service, Account: e.role.Account}
 	if arn.Service != "iam" {
-		arn.Region = cmp.Or(e.Region, unnameable)
+		arn.Region = cmp.Or(e.Region, impossibleName)
 	}
 	types := catalogue[e.action.name]
 	covered := len(types) > 0
 	for resourceType := range types {
-		arn.Resource = strings.TrimPrefix(resourceType+"/"+unnameable, "/")
+		arn.Resource = strings.TrimPrefix(resourceType+"/"+impossibleName, "/")
 		// Of the actions without a type only a queue's have an ARN; the rest need "*".
 		covered = covered && (resourceType != "" || arn.Service == "sqs") && e.listsResource(s, arn.String()) == yes
 	}
@@ -125,7 +125,7 @@ func (e *evaluation) resourceTest(s *statement) Test {
 
 // patternsOfType returns the statement's patterns for the resource's type,
 // whatever partition, region, account or name they are for.
-func (e *evaluation) patternsOfType(s *statement) []template {
+func (e *evaluation) patternsOfType(s *statement) []policyString {
 	service, prefix := e.resource.Service, e.resource.Type()
 	if service == "" {
 		service = e.action.service
@@ -133,17 +133,17 @@ func (e *evaluation) patternsOfType(s *statement) []template {
 	if prefix != "" {
 		prefix = e.resource.Resource[:len(prefix)+1]
 	}
-	return slices.DeleteFunc(slices.Clone(s.resources), func(t template) bool {
-		fields, _ := splitARN(t.widest())
+	return slices.DeleteFunc(slices.Clone(s.resources), func(t policyString) bool {
+		fields, _ := splitARN(t.withVariablesAsWildcards())
 		// A pattern that stops at the type, with no slash, was still meant for it.
 		return !glob(fields[serviceField], service) || !mayStartWith(fields[resourceField]+"/", prefix)
 	})
 }
 
-func (e *evaluation) show(templates []template) []string {
-	texts := make([]string, len(templates))
-	for i := range templates {
-		texts[i] = templates[i].show(e)
+func (e *evaluation) show(policyStrings []policyString) []string {
+	texts := make([]string, len(policyStrings))
+	for i := range policyStrings {
+		texts[i] = policyStrings[i].show(e)
 	}
 	return texts
 }

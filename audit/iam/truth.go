@@ -23,8 +23,8 @@ func (t truth) negatedIf(negate bool) truth {
 	return t
 }
 
-// agree is the answer when either of a and b might be the true one.
-func agree(a, b truth) truth {
+// eitherOf is the answer when it is not known whether a or b is the right one.
+func eitherOf(a, b truth) truth {
 	if a == b {
 		return a
 	}

@@ -2,9 +2,9 @@ package iam
 
 import "strings"
 
-// template is a Resource pattern or a condition's value: text, then any number
+// policyString is a Resource pattern or a condition's value: text, then any number
 // of variables, each with the text that follows it.
-type template struct {
+type policyString struct {
 	written   string
 	text      string
 	variables []variable
@@ -18,8 +18,8 @@ type variable struct {
 	after      string
 }
 
-func parseTemplate(text string, wildcards, variables bool) template {
-	t := template{written: text}
+func parsePolicyString(text string, wildcards, variables bool) policyString {
+	t := policyString{written: text}
 	var literal strings.Builder
 	flush := func() {
 		if n := len(t.variables); n > 0 {
@@ -67,9 +67,9 @@ func parseVariable(inside string) variable {
 	}
 }
 
-func written(templates []template) []string {
-	texts := make([]string, len(templates))
-	for i, t := range templates {
+func written(policyStrings []policyString) []string {
+	texts := make([]string, len(policyStrings))
+	for i, t := range policyStrings {
 		texts[i] = t.written
 	}
 	return texts
@@ -83,11 +83,11 @@ func (v *variable) resolve(e *evaluation) (string, truth) {
 	case f.state == known || f.state == absent:
 		return v.fallback, truthOf(v.hasDefault)
 	}
-	return anyRun, maybe
+	return wildcardMany, maybe
 }
 
-// fill returns the template with valueOf's text in place of each variable.
-func (t *template) fill(valueOf func(*variable) string) string {
+// fill returns the text with valueOf's text in place of each variable.
+func (t *policyString) fill(valueOf func(*variable) string) string {
 	if len(t.variables) == 0 {
 		return t.text
 	}
@@ -101,9 +101,9 @@ func (t *template) fill(valueOf func(*variable) string) string {
 }
 
 // expand fills in the variables. The result is no if one has no value, so that
-// the template matches nothing; and maybe if one is not known, in which case a
+// the string matches nothing; and maybe if one is not known, in which case a
 // wildcard stands for it.
-func (t *template) expand(e *evaluation) (string, truth) {
+func (t *policyString) expand(e *evaluation) (string, truth) {
 	resolved := yes
 	text := t.fill(func(v *variable) string {
 		value, has := v.resolve(e)
@@ -113,13 +113,13 @@ func (t *template) expand(e *evaluation) (string, truth) {
 	return text, resolved
 }
 
-// widest returns a pattern for all that the template could ever match.
-func (t *template) widest() string {
-	return t.fill(func(*variable) string { return anyRun })
+// withVariablesAsWildcards returns a pattern for all that the string could ever match.
+func (t *policyString) withVariablesAsWildcards() string {
+	return t.fill(func(*variable) string { return wildcardMany })
 }
 
 // show fills in the variables that resolve, for a person to read.
-func (t *template) show(e *evaluation) string {
+func (t *policyString) show(e *evaluation) string {
 	if len(t.variables) == 0 {
 		return t.written
 	}
