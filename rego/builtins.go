@@ -32,6 +32,8 @@ func registerBuiltins() {
 		examplesType, anyObject, types.S), examples)
 	opa.RegisterBuiltin2(declare("iam.trusted", "Gives the callers and values that each Allow of a trust policy admits.",
 		examplesType, anyObject, types.S), trusted)
+	opa.RegisterBuiltin3(declare("karpaudit.hints", "Suggests why a request failed a test. It never raises an error.",
+		texts, anyObject, anyObject, anyObject), hints)
 	opa.RegisterBuiltin2(declare("karpaudit.input", "Builds the input of a snapshot's first cluster, at a version or \"\". For tests.",
 		types.A, anyObject, types.S), inputOf)
 }

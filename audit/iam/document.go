@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/agnivade/levenshtein"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 // maxDepth is well above the six levels that a policy can have.
@@ -135,14 +135,5 @@ func (n jsonNode) texts(allowUnquoted bool) ([]string, error) {
 // unknownName is the error for a name that is none of the valid ones.
 func unknownName(what, name string, valid []string) error {
 	name = fmt.Sprintf("%.80s", name)
-	best, bestDistance := "", max(2, len(name)/3)+1
-	for _, candidate := range valid {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < bestDistance {
-			best, bestDistance = candidate, d
-		}
-	}
-	if best == "" {
-		return fmt.Errorf("unknown %s %q", what, name)
-	}
-	return fmt.Errorf("unknown %s %q; did you mean %q?", what, name, best)
+	return errors.New(text.JoinNonEmpty("; ", fmt.Sprintf("unknown %s %q", what, name), text.DidYouMean(name, valid)))
 }

@@ -102,7 +102,7 @@ _group(role, key, outcomes) := group if {
 		"evidence": {
 			"actions": actions,
 			"statements": [_citation(outcome, outcomes) | some outcome in shown],
-			"hints": _hints(array.concat(shown, array.slice([live | some live in outcomes; live.attempt.id != ""], 0, 20))),
+			"hints": _hints(array.concat(shown, _first_live(outcomes))),
 			"refusals": [refusal |
 				role == input.cluster.controller.role
 				reason.kind != "grant"
@@ -123,6 +123,9 @@ _curable(reason) if {
 	not layer.names_principals
 }
 
+# Later resources may or may not be grouped with the first, so their hints are left out.
+_first_live(outcomes) := array.slice([outcome | some outcome in outcomes; outcome.attempt.id != ""], 0, 1)
+
 # A Deny can be a near miss too, where it turns on a value that fails to match.
 _hints(outcomes) := {hint | some hint in array.slice(sort(found), 0, 3)} if {
 	found := {hint |
@@ -133,19 +136,19 @@ _hints(outcomes) := {hint | some hint in array.slice(sort(found), 0, 3)} if {
 	}
 }
 
-# Three statements are as many as a reader takes in.
+# The first outcome of each statement, for at most three statements.
 _one_per_statement(outcomes) := [outcomes[i] | some i in array.slice(firsts, 0, 3)] if {
-	places := [_place(outcome.reason) | some outcome in outcomes]
-	firsts := sort({min([i | some i, other in places; other == place]) |
-		some place in {place | some place in places}
+	ids := [_statement_id(outcome.reason) | some outcome in outcomes]
+	firsts := sort({min([i | some i, other in ids; other == id]) |
+		some id in {id | some id in ids}
 	})
 }
 
-_place(reason) := [reason.target, reason.policy, reason.statement]
+_statement_id(reason) := [reason.target, reason.policy, reason.statement]
 
 _citation(outcome, outcomes) := object.union(outcome.reason, {
 	"resource": outcome.attempt.id,
-	"alike": max([0, total([other.attempt | some other in outcomes; _place(other.reason) == place]) - 1]),
+	"alike": max([0, total([other.attempt | some other in outcomes; _statement_id(other.reason) == id]) - 1]),
 }) if {
-	place := _place(outcome.reason)
+	id := _statement_id(outcome.reason)
 }
