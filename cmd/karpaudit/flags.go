@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/karpaudit/karpaudit/audit"
 	"github.com/karpaudit/karpaudit/internal/keyvalue"
@@ -52,6 +53,24 @@ func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 		}
 	}
 	return nil
+}
+
+// refuseRepeatedFlags keeps --profile a --profile b from scanning only b. The flags
+// remember only their last value, so it goes through the arguments again.
+func refuseRepeatedFlags(cmd *cobra.Command, args []string) error {
+	if cmd.DisableFlagParsing { // as in shell completion, whose line is unfinished
+		return nil
+	}
+	seen := map[string]bool{}
+	return cmd.Flags().ParseAll(args, func(flag *pflag.Flag, _ string) error {
+		_, repeatable := flag.Value.(pflag.SliceValue)
+		takesValue := flag.NoOptDefVal == ""
+		if seen[flag.Name] && takesValue && !repeatable {
+			return fmt.Errorf("--%s can be given only once", flag.Name)
+		}
+		seen[flag.Name] = true
+		return nil
+	})
 }
 
 // options reads the files that the flags name.

@@ -9,8 +9,8 @@ import (
 	"github.com/karpaudit/karpaudit/audit"
 )
 
-// path is a flag that names one input. It refuses an empty value and a second
-// one, since a scan that skipped the file might pass.
+// path is a flag that names one input. It refuses an empty value, since a scan
+// that skipped the file might pass.
 type path string
 
 func (p *path) String() string { return string(*p) }
@@ -18,11 +18,8 @@ func (p *path) String() string { return string(*p) }
 func (*path) Type() string { return "path" }
 
 func (p *path) Set(name string) error {
-	switch {
-	case name == "":
+	if name == "" {
 		return errors.New("it is empty")
-	case *p != "":
-		return errors.New("it can be given only once")
 	}
 	*p = path(name)
 	return nil
