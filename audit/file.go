@@ -71,12 +71,12 @@ func readText(r io.Reader, size, limit int64) ([]byte, error) {
 	return text.Bytes(), nil
 }
 
-// readRules returns the Rego files in a folder and below it.
-func readRules(folder fs.FS) ([]rego.Source, error) {
+// RuleFiles names the Rego files in a folder and below it.
+func RuleFiles(folder fs.FS) ([]string, error) {
 	if folder == nil {
 		return nil, nil
 	}
-	var sources []rego.Source
+	var names []string
 	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
@@ -85,29 +85,37 @@ func readRules(folder fs.FS) ([]rego.Source, error) {
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
-			return nil
 		case entry.Type() == fs.ModeSymlink && path.Ext(name) != ".rego":
 			if target, err := fs.Stat(folder, name); err == nil && target.IsDir() {
 				return fmt.Errorf("%s is a link to a folder, whose rules would be left out; copy them in", name)
 			}
-			return nil
-		case entry.IsDir() || path.Ext(name) != ".rego":
-			return nil
+		case !entry.IsDir() && path.Ext(name) == ".rego":
+			names = append(names, name)
 		}
-		file, err := folder.Open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		text, err := ReadText(file, MaxRuleSize)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		sources = append(sources, rego.Source{Name: name, Text: text})
 		return nil
 	})
-	if err == nil && len(sources) == 0 {
+	if err == nil && len(names) == 0 {
 		return nil, errors.New("the rules folder holds no .rego file")
 	}
-	return sources, err
+	return names, err
+}
+
+func readRules(folder fs.FS) ([]rego.Source, error) {
+	names, err := RuleFiles(folder)
+	if err != nil {
+		return nil, err
+	}
+	var sources []rego.Source
+	for _, name := range names {
+		file, err := folder.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		text, err := ReadText(file, MaxRuleSize)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		sources = append(sources, rego.Source{Name: name, Text: text})
+	}
+	return sources, nil
 }

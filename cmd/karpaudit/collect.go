@@ -27,7 +27,7 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options, err := flags.options()
-			if err := cmp.Or(err, out.check()); err != nil {
+			if err := cmp.Or(err, out.check(flags.inputFiles(options)...)); err != nil {
 				return err
 			}
 			var gaps []report.Gap

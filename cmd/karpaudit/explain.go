@@ -34,7 +34,7 @@ finding by its ID, or by its rule if that has only one.`,
 				return fmt.Errorf("unknown format %q: use text or json", format)
 			}
 			options, err := flags.options()
-			if err := cmp.Or(err, out.check()); err != nil {
+			if err := cmp.Or(err, out.check(flags.inputFiles(options)...)); err != nil {
 				return err
 			}
 			explanation, err := withProgress(cmd, options, func(o audit.Options) (*report.Explanation, error) {

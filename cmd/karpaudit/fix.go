@@ -31,7 +31,7 @@ never changed.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, formatErr := audit.ParseFixFormat(formatName)
 			options, optionsErr := flags.options()
-			if err := cmp.Or(formatErr, optionsErr, out.check()); err != nil {
+			if err := cmp.Or(formatErr, optionsErr, out.check(flags.inputFiles(options)...)); err != nil {
 				return err
 			}
 			result, err := withProgress(cmd, options, func(o audit.Options) (*report.Report, error) { return audit.Scan(cmd.Context(), o) })

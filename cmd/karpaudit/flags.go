@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -99,6 +100,19 @@ func (f *auditFlags) options() (o audit.Options, err error) {
 	}
 	o.Snapshot, err = f.snapshot.read(audit.MaxSnapshotSize)
 	return o, err
+}
+
+// inputFiles names the files that went into o. A flag that was not given adds "".
+func (f *auditFlags) inputFiles(o audit.Options) []string {
+	names := []string{string(f.snapshot), string(f.plan)}
+	for _, policy := range slices.Concat(o.Policies, o.AddedPolicies) {
+		names = append(names, policy.Name)
+	}
+	rules, _ := audit.RuleFiles(o.Rules) // The scan fails on the same error, before it writes.
+	for _, rule := range rules {
+		names = append(names, string(f.rules)+"/"+rule)
+	}
+	return names
 }
 
 func readRoleFiles(flag string, arguments []string) ([]audit.RoleFile, error) {

@@ -27,16 +27,29 @@ func (o *output) register(cmd *cobra.Command) {
 	cmd.Flags().StringVarP((*string)(o), "output", "o", "", "write to this `file`, not standard output")
 }
 
-// check fails now, before a long scan, if the file could not be written after it.
-func (o output) check() error {
+// check fails now, before a long scan, if the file could not be written after it,
+// or is one of the inputs.
+func (o output) check(inputs ...string) error {
 	if o.isStdout() {
 		return nil
+	}
+	for _, input := range inputs {
+		if sameFile(string(o), input) {
+			return fmt.Errorf("--output %s would overwrite the input %s; write to another file", o, input)
+		}
 	}
 	file, err := atomicwriter.New(string(o), ownerOnly)
 	if err != nil {
 		return fmt.Errorf("--output %s: %w", o, err)
 	}
 	return file.Close()
+}
+
+// sameFile reports whether two paths lead to one existing file, through any link.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // write replaces the file only once all of it has been rendered.

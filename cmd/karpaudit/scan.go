@@ -58,7 +58,8 @@ func (s *scanCommand) run(cmd *cobra.Command, _ []string) error {
 	options, optionsErr := s.flags.options()
 	waivers, waiversErr := parse(&s.waivers, audit.MaxWaiversSize, report.ParseWaivers)
 	baseline, baselineErr := parse(&s.baseline, audit.MaxReportSize, report.Read)
-	if err := cmp.Or(formatErr, failOnErr, optionsErr, waiversErr, baselineErr, s.output.check()); err != nil {
+	inputs := append(s.flags.inputFiles(options), string(s.waivers), string(s.baseline))
+	if err := cmp.Or(formatErr, failOnErr, optionsErr, waiversErr, baselineErr, s.output.check(inputs...)); err != nil {
 		return err
 	}
 	if err := s.checkWaivers(cmd, waivers, options); err != nil {
