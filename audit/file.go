@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/karpaudit/karpaudit/rego"
 )
@@ -56,19 +55,44 @@ func ReadText(r io.Reader, limit int64) ([]byte, error) { return readText(r, 0, 
 
 // readText takes the size, where it is known, to refuse early and allocate once.
 func readText(r io.Reader, size, limit int64) ([]byte, error) {
+	raw, err := readAtMost(r, size, limit)
+	if err != nil {
+		return nil, err
+	}
+	isUTF16 := bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
+	if isUTF16 {
+		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(raw)
+	}
+	return bytes.TrimPrefix(raw, []byte("\ufeff")), nil
+}
+
+// readAtMost reads a pipe in chunks, and joins them only if all of it fits. A
+// buffer that grows, or io.ReadAll, would hold several times the limit first.
+func readAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 	tooLarge := fmt.Errorf("the file is larger than the limit of %d MB", limit>>20)
 	if size > limit {
 		return nil, tooLarge
 	}
+	const chunkSize = 256<<10 - bytes.MinRead
+	var chunks [][]byte
 	limited := &io.LimitedReader{R: r, N: limit + 1}
-	text := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if _, err := text.ReadFrom(transform.NewReader(limited, unicode.BOMOverride(transform.Nop))); err != nil {
-		return nil, err
+	for room := size + bytes.MinRead; ; room = chunkSize {
+		// With MinRead to spare, the buffer never grows.
+		chunk := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
+		n, err := chunk.ReadFrom(io.LimitReader(limited, room))
+		chunks = append(chunks, chunk.Bytes())
+		ended := n < room
+		switch {
+		case err != nil:
+			return nil, err
+		case limited.N == 0:
+			return nil, tooLarge
+		case ended && len(chunks) == 1:
+			return chunks[0], nil
+		case ended:
+			return bytes.Join(chunks, nil), nil
+		}
 	}
-	if limited.N == 0 {
-		return nil, tooLarge
-	}
-	return text.Bytes(), nil
 }
 
 // RuleFiles names the Rego files in a folder and below it.
