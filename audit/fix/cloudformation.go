@@ -1,12 +1,13 @@
 package fix
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 type cfnTemplate struct {
@@ -53,11 +54,31 @@ func renderCloudFormation(policies []policy) ([]byte, error) {
 		template.Resources["Karpaudit"+p.digest] = resource
 	}
 
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := errors.Join(encoder.Encode(template), encoder.Close()); err != nil {
+	return marshalYAML(template)
+}
+
+// marshalYAML escapes hidden characters, many of which YAML would leave as they
+// are. Go's escapes are valid in YAML, but only between double quotes.
+func marshalYAML(value any) ([]byte, error) {
+	var root yaml.Node
+	if err := root.Encode(value); err != nil {
 		return nil, err
 	}
-	return text.Bytes(), nil
+	quoteHidden(&root)
+	var code strings.Builder
+	encoder := yaml.NewEncoder(&code)
+	encoder.SetIndent(2)
+	if err := errors.Join(encoder.Encode(&root), encoder.Close()); err != nil {
+		return nil, err
+	}
+	return []byte(text.EscapeLines(code.String()) + "\n"), nil
+}
+
+func quoteHidden(node *yaml.Node) {
+	if strings.ContainsFunc(node.Value, text.IsHidden) {
+		node.Style = yaml.DoubleQuotedStyle
+	}
+	for _, child := range node.Content {
+		quoteHidden(child)
+	}
 }

@@ -7,6 +7,8 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/karpaudit/karpaudit/internal/text"
 )
 
 // RolePolicy is the statements to add to one role.
@@ -44,21 +46,21 @@ func Write(w io.Writer, format Format, roles []RolePolicy) error {
 	if err != nil {
 		return err
 	}
-	var text []byte
+	var code []byte
 	switch format {
 	case JSON:
-		text, err = renderJSON(policies)
+		code, err = renderJSON(policies)
 	case Terraform:
-		text, err = renderTerraform(policies)
+		code, err = renderTerraform(policies)
 	case CloudFormation:
-		text, err = renderCloudFormation(policies)
+		code, err = renderCloudFormation(policies)
 	default:
 		_, err = ParseFormat(string(format))
 	}
 	if err != nil {
 		return err
 	}
-	_, err = w.Write(text)
+	_, err = w.Write(code)
 	return err
 }
 
@@ -68,6 +70,6 @@ func renderJSON(policies []policy) ([]byte, error) {
 	if len(policies) == 1 {
 		output = policies[0].Document
 	}
-	text, err := json.Marshal(output, json.Deterministic(true), jsontext.WithIndent("  "))
-	return append(text, '\n'), err
+	code, err := json.Marshal(output, json.Deterministic(true), jsontext.WithIndent("  "))
+	return append(text.EscapeJSON(code), '\n'), err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"unicode"
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
@@ -212,6 +213,21 @@ func TestWriteRefusesWhatItCannotExpress(t *testing.T) {
 		var text strings.Builder
 		if err := Write(&text, tt.format, tt.roles); err == nil || !strings.Contains(err.Error(), tt.want) || text.Len() > 0 {
 			t.Errorf("%s: wrote %q with error %v, want nothing and %q", tt.format, text.String(), err, tt.want)
+		}
+	}
+}
+
+func TestEveryFormatEscapesHiddenCharactersAndKeepsTheirValue(t *testing.T) {
+	for _, hidden := range []string{"\x1b[2J", "\n", "\t", "\x7f", "\u0085", "\u009b", "\u00a0", "\u00ad", "\u200b", "\u2028", "\u202e", "\ufeff", "\U000e0001"} {
+		statement := taggedStatement("a"+hidden+"b", "own"+hidden+"ed", hidden, `é\`+hidden+strings.Repeat(" long", 40))
+		for _, format := range Formats {
+			code := written(t, format, RolePolicy{writtenRole, []Statement{statement}})
+			if strings.ContainsFunc(code, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+				t.Errorf("%s lets %q through: %q", format, hidden, code)
+			}
+			if diff := cmp.Diff([]Statement{statement}, readBack(t, format, code).Statement); diff != "" {
+				t.Errorf("%s changes %q (-want +got):\n%s", format, hidden, diff)
+			}
 		}
 	}
 }
