@@ -14,6 +14,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -103,6 +104,10 @@ func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, err
 	if err != nil {
 		return nil, err
 	}
+	controls, err := parseControls(metadata.Custom["controls"])
+	if err != nil {
+		return nil, err
+	}
 	path := module.Package.Path
 	name, _ := path[len(path)-1].Value.(ast.String)
 	file := module.Package.Location.File
@@ -113,6 +118,7 @@ func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, err
 			Severity:    severity,
 			Description: strings.Join(strings.Fields(metadata.Description), " "),
 			Remedy:      remedy,
+			Controls:    controls,
 		},
 		Reach:  reach,
 		Needs:  needs,
@@ -120,4 +126,24 @@ func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, err
 		Source: strings.TrimPrefix(file, builtinPrefix),
 		path:   path.String(),
 	}, nil
+}
+
+func parseControls(value any) ([]string, error) {
+	errNotNames := errors.New(`custom.controls is a list of names, such as [AC-6, "SOC2 CC6.1"]; quote one that looks like a number`)
+	items, isList := value.([]any)
+	if !isList && value != nil {
+		return nil, errNotNames
+	}
+	var controls []string
+	for _, item := range items {
+		name, _ := item.(string)
+		name = text.JoinLines(name)
+		if name == "" {
+			return nil, errNotNames
+		}
+		if !slices.Contains(controls, name) {
+			controls = append(controls, name)
+		}
+	}
+	return controls, nil
 }

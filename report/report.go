@@ -119,6 +119,9 @@ type Rule struct {
 	// Description says why the rule matters.
 	Description string `json:"description"`
 	Remedy      string `json:"remedy"`
+	// Controls are those that the rule tests. An ID such as AC-6 or AC-6(1) is of
+	// NIST SP 800-53 rev. 5; a custom rule may name others.
+	Controls []string `json:"controls,omitempty"`
 	// Passed counts the clusters on which it passed.
 	Passed int `json:"passed"`
 }

@@ -82,6 +82,9 @@ func showRule(cmd *cobra.Command, args []string, rules []*audit.Rule) error {
 	if rule.Remedy != "" {
 		paragraphs = append(paragraphs, "Fix: "+rule.Remedy)
 	}
+	if len(rule.Controls) > 0 {
+		paragraphs = append(paragraphs, "Controls: "+rule.ControlList())
+	}
 	for _, paragraph := range paragraphs {
 		if paragraph != "" {
 			fmt.Fprintf(cmd.OutOrStdout(), "%s\n\n", strings.Join(text.Wrap(text.OneLine(paragraph), 80), "\n"))

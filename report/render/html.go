@@ -63,7 +63,7 @@ type pageFinding struct {
 	Open                           bool
 	Kind, Label, Name, Place       string
 	ChangeLabel, Footnote, Summary string
-	Why, Waiver, Policy            string
+	Why, Controls, Waiver, Policy  string
 	Citations                      []pageCitation
 	Refusals                       []string
 	// SameCause holds the findings that share this one's cause of being unknown.
@@ -148,6 +148,7 @@ func newPageFinding(r *report.Report, e entry) pageFinding {
 	}
 	if len(e.sameCause) == 0 {
 		f.Why = text.JoinLines(r.Rule(e.Rule).Description)
+		f.Controls = r.Rule(e.Rule).ControlList()
 	} else {
 		f.SameCause = slices.Insert(slices.Clone(e.sameCause), 0, e.Finding)
 	}

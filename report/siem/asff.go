@@ -15,14 +15,15 @@ import (
 
 // Security Hub's limits. Lengths are applied in bytes, the stricter reading.
 const (
-	asffMaxID          = 512
-	asffMaxTitle       = 256
-	asffMaxDescription = 1024
-	asffMaxRemedy      = 512
-	asffMaxField       = 2048
-	asffMaxResources   = 32
-	asffTime           = "2006-01-02T15:04:05.000Z"
-	asffType           = "Software and Configuration Checks/AWS Security Best Practices"
+	asffMaxID           = 512
+	asffMaxTitle        = 256
+	asffMaxDescription  = 1024
+	asffMaxRemedy       = 512
+	asffMaxField        = 2048
+	asffMaxResources    = 32
+	asffMaxRequirements = 32
+	asffTime            = "2006-01-02T15:04:05.000Z"
+	asffType            = "Software and Configuration Checks/AWS Security Best Practices"
 )
 
 // ASFFOptions names the Security Hub that imports the findings. An empty field
@@ -90,6 +91,8 @@ type ASFFResource struct {
 // ASFFCompliance is the outcome of a check: PASSED, WARNING or FAILED.
 type ASFFCompliance struct {
 	Status string `json:"Status"`
+	// RelatedRequirements are the controls that the rule tests.
+	RelatedRequirements []string `json:"RelatedRequirements,omitempty"`
 }
 
 // ASFF returns the report's findings as active records and its resolved
@@ -113,6 +116,7 @@ func toASFF(r *report.Report, f *report.Finding, opts ASFFOptions) ASFFFinding {
 	// A finding about a whole account has no region of its own.
 	region := cmp.Or(opts.Region, f.Region, cmp.Or(audited.Regions...), "us-east-1")
 	rule := r.Rule(f.Rule)
+	requirements := requirementsOf(rule)
 
 	severity := ASFFSeverity{Label: strings.ToUpper(string(f.Severity)), Original: string(f.Severity)}
 	if f.Status == report.Waived {
@@ -137,7 +141,7 @@ func toASFF(r *report.Report, f *report.Finding, opts ASFFOptions) ASFFFinding {
 		FindingProviderFields: ASFFProviderFields{Severity: severity, Types: []string{asffType}},
 		ProductFields:         asffFields(f),
 		Resources:             asffResources(f, audited.Partition),
-		Compliance:            ASFFCompliance{Status: "WARNING"},
+		Compliance:            ASFFCompliance{Status: "WARNING", RelatedRequirements: requirements[:min(len(requirements), asffMaxRequirements)]},
 		RecordState:           "ACTIVE",
 	}
 	if f.LastDecidedStatus() == report.Fail {

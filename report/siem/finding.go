@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
 )
@@ -30,4 +31,15 @@ func titleOf(f *report.Finding, rule report.Rule) string {
 		title = "Could not check: " + title
 	}
 	return text.Escape(title + " (" + cmp.Or(f.Cluster, f.Account) + ")")
+}
+
+// requirementsOf spells NIST's controls as Security Hub's own findings do, so
+// that one filter finds both.
+func requirementsOf(rule report.Rule) []string {
+	return lists.Map(rule.Controls, func(control string) string {
+		if report.IsNISTControl(control) {
+			return "NIST.800-53.r5 " + control
+		}
+		return text.Escape(control)
+	})
 }

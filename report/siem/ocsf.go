@@ -2,6 +2,7 @@ package siem
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
@@ -56,6 +57,7 @@ type ocsfInfo struct {
 type ocsfCompliance struct {
 	Standards    []string `json:"standards"`
 	Control      string   `json:"control"`
+	Requirements []string `json:"requirements,omitempty"`
 	StatusID     int      `json:"status_id"`
 	Status       string   `json:"status"`
 	StatusDetail string   `json:"status_detail,omitempty"`
@@ -134,7 +136,7 @@ func toOCSF(r *report.Report, f *report.Finding) OCSFFinding {
 			FirstSeenTime: cmp.Or(f.FirstSeen, r.ScannedAt).UnixMilli(),
 		},
 		Compliance: ocsfCompliance{
-			Standards: []string{"karpaudit"}, Control: f.Rule,
+			Standards: []string{"karpaudit"}, Control: f.Rule, Requirements: requirementsOf(rule),
 			StatusID: compliance.id, Status: compliance.caption, StatusDetail: describe.Evidence(f),
 		},
 		Cloud: ocsfCloud{
@@ -146,6 +148,9 @@ func toOCSF(r *report.Report, f *report.Finding) OCSFFinding {
 			Cluster: f.Cluster, Status: f.Status, Change: f.Change, Actions: f.Evidence.Actions,
 			ScanComplete: r.Complete, ClusterComplete: !r.HasGap(f.ClusterKey()),
 		},
+	}
+	if slices.ContainsFunc(rule.Controls, report.IsNISTControl) {
+		event.Compliance.Standards = append(event.Compliance.Standards, report.NISTStandard)
 	}
 	if f.Status == report.Waived {
 		event.StatusDetail = describe.Waiver(f.Waiver)

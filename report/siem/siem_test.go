@@ -108,7 +108,7 @@ func TestOCSFHasTheRequiredFieldsAndEveryResource(t *testing.T) {
 		"time": float64(reporttest.Time.UnixMilli()), "metadata.version": "1.3.0", "metadata.product.vendor_name": "karpaudit",
 		"metadata.product.name": "karpaudit", "finding_info.uid": reporttest.CannotTerminate(1).ID, "cloud.provider": "AWS",
 		"finding_info.title":   "Karpenter cannot terminate its nodes (prod)",
-		"compliance.standards": []any{"karpaudit"}, "remediation.desc": reporttest.CannotTerminate(1).Fix.Summary,
+		"compliance.standards": []any{"karpaudit", report.NISTStandard}, "remediation.desc": reporttest.CannotTerminate(1).Fix.Summary,
 	} {
 		var got any = events[0]
 		for name := range strings.SplitSeq(path, ".") {
@@ -121,5 +121,25 @@ func TestOCSFHasTheRequiredFieldsAndEveryResource(t *testing.T) {
 	}
 	if resources, _ := events[0]["resources"].([]any); len(resources) != 5001 {
 		t.Errorf("got %d resources, want the role and 5000 nodes", len(resources))
+	}
+}
+
+func TestControlsBecomeRequirements(t *testing.T) {
+	r := reporttest.Scan(reporttest.CannotTerminate(1))
+	want := []string{"NIST.800-53.r5 CM-6", "OPS 4.2"}
+	if diff := cmp.Diff(want, ASFF(r, ASFFOptions{})[0].Compliance.RelatedRequirements); diff != "" {
+		t.Errorf("ASFF: %s", diff)
+	}
+	if diff := cmp.Diff(want, OCSF(r)[0].Compliance.Requirements); diff != "" {
+		t.Errorf("OCSF: %s", diff)
+	}
+	for i := range r.Rules {
+		r.Rules[i].Controls = strings.Fields(strings.Repeat("own ", 40))
+	}
+	if got := len(ASFF(r, ASFFOptions{})[0].Compliance.RelatedRequirements); got != 32 {
+		t.Errorf("got %d requirements, and Security Hub takes 32", got)
+	}
+	if got := OCSF(r)[0].Compliance.Standards; len(got) != 1 {
+		t.Errorf("a rule with none of NIST's controls claims %q", got)
 	}
 }

@@ -5,6 +5,7 @@
 #   instance with the account's most powerful EC2 role and use it.
 # custom:
 #   severity: high
+#   controls: [AC-6, AC-6(1)]
 #   remedy: Allow iam:PassRole only on the node roles.
 #   reach: true
 package rules.can_pass_any_role

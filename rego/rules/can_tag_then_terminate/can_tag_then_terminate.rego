@@ -5,6 +5,7 @@
 #   those tags on any instance.
 # custom:
 #   severity: medium
+#   controls: [AC-3, AC-6]
 #   remedy: Allow ec2:CreateTags only at creation, and later only on instances that are already Karpenter's.
 #   reach: true
 package rules.can_tag_then_terminate

@@ -6,6 +6,7 @@
 #   on, or any instance at all.
 # custom:
 #   severity: high
+#   controls: [AC-6]
 #   remedy: Allow ec2:TerminateInstances only on this cluster's ownership tag together with Karpenter's pool tag.
 #   reach: true
 #   needs: [nodes]

@@ -7,6 +7,7 @@
 #   needs an Allow in the policies of the association's own role.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Correct the role's trust policy, or the association or provider that it relies on.
 package rules.cannot_assume_role
 

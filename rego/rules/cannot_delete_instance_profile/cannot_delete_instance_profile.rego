@@ -5,6 +5,7 @@
 #   is deleted. If it may not, the deletion hangs and the profile leaks.
 # custom:
 #   severity: medium
+#   controls: [CM-6]
 #   remedy: Allow iam:RemoveRoleFromInstanceProfile and iam:DeleteInstanceProfile on the profiles' tags.
 #   needs: [profiles]
 package rules.cannot_delete_instance_profile

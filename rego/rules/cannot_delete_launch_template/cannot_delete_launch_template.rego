@@ -6,6 +6,7 @@
 #   node class hangs.
 # custom:
 #   severity: medium
+#   controls: [CM-6]
 #   remedy: Allow ec2:DeleteLaunchTemplate on the tags that Karpenter's templates carry.
 #   needs: [launch_templates]
 package rules.cannot_delete_launch_template

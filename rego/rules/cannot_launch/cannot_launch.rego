@@ -6,6 +6,7 @@
 #   validation call marks the node class not ready, with the same result.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Allow the launch calls on the tags that this version of Karpenter sends.
 #   needs: [subnets, security_groups, images]
 package rules.cannot_launch

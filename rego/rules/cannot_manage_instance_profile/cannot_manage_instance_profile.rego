@@ -6,6 +6,7 @@
 #   critical if a new class cannot launch, and medium if only deletion hangs.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Allow the instance profile actions on the tags that Karpenter gives its profiles.
 #   needs: [profiles]
 package rules.cannot_manage_instance_profile

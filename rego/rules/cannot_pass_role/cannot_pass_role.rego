@@ -5,6 +5,7 @@
 #   the instance profile is ready-made.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Allow iam:PassRole on the node role, for EC2.
 #   needs: [node_roles]
 package rules.cannot_pass_role

@@ -6,6 +6,7 @@
 #   launches, and medium if it only degrades it.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Allow the read in the cluster's region.
 #   needs: [eks]
 package rules.cannot_read

@@ -6,6 +6,7 @@
 #   for ever, and from 1.1 it cannot list nodes that lack eks:eks-cluster-name.
 # custom:
 #   severity: medium
+#   controls: [CM-6, CM-8]
 #   remedy: Allow ec2:CreateTags for those keys on instances that are already Karpenter's.
 #   needs: [nodes]
 package rules.cannot_tag

@@ -5,6 +5,7 @@
 #   goes on billing, and consolidation, drift and expiry all stall behind it.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Allow ec2:TerminateInstances on the tags that every node has from launch.
 #   needs: [nodes]
 package rules.cannot_terminate

@@ -6,6 +6,7 @@
 #   upgrade that changes the tags, no new node is.
 # custom:
 #   severity: high
+#   controls: [CM-6]
 #   remedy: Allow ec2:TerminateInstances on the tags that every node has from launch.
 #   needs: [nodes]
 package rules.cannot_terminate_new_node

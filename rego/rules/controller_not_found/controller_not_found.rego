@@ -5,6 +5,7 @@
 #   it do. It may use static keys, a role in another account, or one that left no trace.
 # custom:
 #   severity: high
+#   controls: [AC-2]
 #   remedy: Name the role with --controller-role CLUSTER=ROLE.
 package rules.controller_not_found
 

@@ -6,6 +6,7 @@
 #   drained. A cluster with no queue at all passes.
 # custom:
 #   severity: medium
+#   controls: [CM-6]
 #   remedy: Restore the queue, its policy, its rules or the controller's right to read it.
 #   needs: [queue]
 package rules.interruption_broken

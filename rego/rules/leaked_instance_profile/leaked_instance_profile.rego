@@ -5,6 +5,7 @@
 #   the role in them. An unused profile alone is normal: its pool may be empty.
 # custom:
 #   severity: low
+#   controls: [CM-8]
 #   remedy: Remove the role from each profile and delete it.
 #   needs: [profiles, nodes]
 package rules.leaked_instance_profile

@@ -6,6 +6,7 @@
 #   them it launches, never becomes ready, and is replaced by another like it.
 # custom:
 #   severity: critical
+#   controls: [CM-6]
 #   remedy: Restore the node role's trust, its worker and registry rights, or its access entry.
 #   needs: [node_roles, eks]
 package rules.node_cannot_join

@@ -6,6 +6,7 @@
 #   low without the vpc-cni add-on, since the cluster may run another CNI.
 # custom:
 #   severity: high
+#   controls: [CM-6]
 #   remedy: Attach the CNI policy for the cluster's IP family to the CNI's role or the node role.
 #   needs: [node_roles, eks]
 package rules.node_cannot_network

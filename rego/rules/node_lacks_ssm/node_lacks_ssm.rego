@@ -5,6 +5,7 @@
 #   that misbehaves. The attachment tends to vanish when Terraform re-keys it.
 # custom:
 #   severity: low
+#   controls: [CM-6]
 #   remedy: Attach AmazonSSMManagedInstanceCore to the node role.
 #   needs: [node_roles, eks]
 package rules.node_lacks_ssm

@@ -5,6 +5,7 @@
 #   that belong to the controller make each such pod an administrator of the fleet.
 # custom:
 #   severity: high
+#   controls: [AC-6, AC-6(10)]
 #   remedy: Move these rights to a role that only the workload needing them can assume.
 #   reach: true
 #   needs: [node_roles]

@@ -5,6 +5,7 @@
 #   nothing will ever terminate them.
 # custom:
 #   severity: high
+#   controls: [CM-8]
 #   remedy: Check that the cluster is really gone, then terminate the instances.
 package rules.orphaned_instance
 

@@ -5,6 +5,7 @@
 #   half-way, often after it has detached the policy that was to be replaced.
 # custom:
 #   severity: high
+#   controls: [CM-4]
 #   remedy: Correct the ARN, or create the policy in the same plan.
 package rules.plan_attaches_missing_policy
 

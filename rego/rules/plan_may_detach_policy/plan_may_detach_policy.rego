@@ -6,6 +6,7 @@
 #   attachment to IAM, so if the destroy runs last the policy is gone.
 # custom:
 #   severity: medium
+#   controls: [CM-4]
 #   remedy: Add a moved block from the old address to the new one.
 package rules.plan_may_detach_policy
 

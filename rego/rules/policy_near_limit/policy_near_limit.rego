@@ -5,6 +5,7 @@
 #   them, and the apply that fails is the one that the upgrade depends on.
 # custom:
 #   severity: low
+#   controls: [CM-6]
 #   remedy: Split the policy into several managed policies.
 package rules.policy_near_limit
 

@@ -5,6 +5,7 @@
 #   missing and the controller may not create it, every spot launch fails.
 # custom:
 #   severity: low
+#   controls: [CM-6]
 #   remedy: Run aws iam create-service-linked-role --aws-service-name spot.amazonaws.com.
 #   needs: [spot_role]
 package rules.spot_role_missing

@@ -5,6 +5,7 @@
 #   filter is never collected: once its NodeClaim is gone it runs for good.
 # custom:
 #   severity: high
+#   controls: [CM-8]
 #   remedy: Drain and terminate the instance, or restore the tag knowing that Karpenter may then collect it.
 #   needs: [nodes]
 package rules.untracked_instance

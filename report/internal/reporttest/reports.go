@@ -73,7 +73,8 @@ func CannotTerminate(nodes int) report.Finding {
 
 var testRules = []report.Rule{
 	{ID: "cannot-terminate", Title: "Karpenter cannot terminate its nodes", Severity: report.Critical,
-		Description: "A node that cannot be\nterminated keeps running.", Remedy: "Allow ec2:TerminateInstances on the ownership tags."},
+		Description: "A node that cannot be\nterminated keeps running.", Remedy: "Allow ec2:TerminateInstances on the ownership tags.",
+		Controls: []string{"CM-6", "OPS 4.2"}},
 	{ID: "cannot-launch", Title: "Karpenter cannot launch nodes", Severity: report.Critical},
 	{ID: "cannot-tag", Title: "Karpenter cannot tag its nodes", Severity: report.Medium},
 	{ID: "can-pass-any-role", Title: "Karpenter can pass any role", Severity: report.High},
