@@ -1,0 +1,69 @@
+# METADATA
+# title: Anyone can send to the interruption queue
+# description: |
+#   Karpenter drains and terminates the node that an interruption message names,
+#   and does not check who sent it. A queue that admits only named services,
+#   accounts or organizations passes, as the installers' queues do.
+# custom:
+#   severity: high
+#   controls: [AC-3]
+#   remedy: In the queue's policy, allow sqs:SendMessage only for the service events.amazonaws.com.
+#   needs: [queue]
+package rules.open_queue
+
+import data.lib.check
+import data.lib.outsiders
+import data.lib.text
+
+# The queue is found through the controller, so without one its absence proves nothing.
+checks := check.or_pass(_findings) if {
+	input.controller
+} else := _findings
+
+_queue := input.cluster.queue
+
+_name := text.name(_queue.arn)
+
+_findings contains check.unread("the interruption queue") if _queue.state == "unread"
+
+_findings contains check.unread("the queue's policy") if _is_unread
+
+_findings contains object.union(_finding, {"cause": "anyone", "resources": [_queue.arn]}) if {
+	not _is_unread
+
+	# No other account and no service may use the key that AWS manages.
+	not endswith(_queue.kms_key, "alias/aws/sqs")
+}
+
+_is_unread if _signed[0].statement == 0
+
+_finding := object.union(outsiders.merged(_signed), {"status": "unknown", "message": message}) if {
+	_queue.kms_key != ""
+	message := sprintf(
+		"The policy of the interruption queue %s may admit any AWS account. Only its KMS key's policy could then keep senders out.",
+		[_name],
+	)
+} else := object.union(finding, {"message": message}) if {
+	finding := outsiders.merged(_signed)
+	message := sprintf("Any AWS account %s send to the interruption queue %s, and so drain any node.", [
+		text.can(finding),
+		_name,
+	])
+} else := object.union(outsiders.merged(_admitted(outsiders.anonymous)), {"status": "unknown", "message": message}) if {
+	_queue.kms_key == ""
+	message := sprintf(
+		"The policy of the interruption queue %s admits unsigned requests. Unless the queue is encrypted, anyone can drain any node.",
+		[_name],
+	)
+}
+
+_signed := array.concat(direct, [admission |
+	some admission in _admitted(outsiders.service_of_other_account)
+	not admission.statement in {other.statement | some other in direct; other.finding.status == "fail"}
+]) if {
+	direct := _admitted(outsiders.other_account)
+}
+
+_admitted(class) := outsiders.admitted(_queue.policy, class, outsiders.request_on("sqs:SendMessage", _queue.arn)) if {
+	_queue.state == "found"
+}
