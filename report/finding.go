@@ -64,6 +64,8 @@ const (
 // Exemption is a finding's record of the waiver that covers it.
 type Exemption struct {
 	Reason string `json:"reason"`
+	// Owner is who answers for the waiver, if it says.
+	Owner string `json:"owner,omitempty"`
 	// Expires is the last day, in UTC, on which the waiver holds.
 	Expires string `json:"expires"`
 	// Covers is the status that the finding would have without the waiver.

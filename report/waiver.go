@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/text"
 )
@@ -19,9 +20,11 @@ type Waiver struct {
 	Rule    string
 	Account string
 	Region  string
+	// Cluster may hold the wildcards * and ?.
 	Cluster string
 	ID      string
 	Reason  string
+	Owner   string
 	// Expires is the last day, in UTC, on which the waiver holds: YYYY-MM-DD.
 	Expires string
 	// Line is where the waiver starts in its file.
@@ -47,13 +50,16 @@ func (r *Report) Waive(ws Waivers, now time.Time) error {
 	}
 	for _, w := range ws {
 		name := fmt.Sprintf("The waiver of %s on line %d", w.Rule, w.Line)
+		if w.Owner != "" {
+			name += " (owner: " + text.JoinLines(w.Owner) + ")"
+		}
 		if expired(w.Expires, now) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("%s expired on %s: renew or remove it.", name, w.Expires))
 			continue
 		}
 		r.Waivers = append(r.Waivers, w)
 		used := slices.ContainsFunc(r.Findings, func(f Finding) bool { return w.covers(&f) })
-		if !used && (w.Cluster == "" || r.Scope.includes(w.Cluster)) {
+		if !used && !w.mayCoverClustersOutside(r.Scope) {
 			r.Warnings = append(r.Warnings, name+r.whyUnused(w))
 		}
 	}
@@ -64,13 +70,21 @@ func (r *Report) Waive(ws Waivers, now time.Time) error {
 	return nil
 }
 
+// mayCoverClustersOutside reports whether the waiver may be meant for a cluster that the scan's filter left out.
+func (w Waiver) mayCoverClustersOutside(scope Scope) bool {
+	return w.Cluster != "" && !scope.includes(w.Cluster)
+}
+
 // whyUnused must not invite deleting a waiver whose finding the scan could not see.
 func (r *Report) whyUnused(w Waiver) string {
 	inScope := slices.ContainsFunc(r.Scope.Accounts, func(a Account) bool {
 		return matchesIfSet(w.Account, a.ID) && (w.Region == "" || slices.Contains(a.Regions, w.Region))
 	})
+	gapMayHideOne := slices.ContainsFunc(r.Gaps, func(g Gap) bool {
+		return g.Covers(w.Account, w.Region, "") && (g.Cluster == "" || w.coversCluster(g.Cluster))
+	})
 	switch {
-	case r.HasGap(ClusterKey{w.Account, w.Region, w.Cluster}):
+	case gapMayHideOne:
 		return " matches no finding, but a gap could hide one."
 	case !inScope:
 		return " is unused here: this scan did not cover " + text.JoinNonEmpty("/", w.Account, w.Region) + "."
@@ -83,7 +97,7 @@ func (ws Waivers) apply(f *Finding) {
 	f.Status, f.Waiver = f.StatusBeforeWaiver(), Exemption{}
 	for _, w := range ws {
 		if w.covers(f) && w.Expires > f.Waiver.Expires {
-			f.Waiver = Exemption{Reason: w.Reason, Expires: w.Expires, Covers: f.StatusBeforeWaiver()}
+			f.Waiver = Exemption{Reason: w.Reason, Owner: w.Owner, Expires: w.Expires, Covers: f.StatusBeforeWaiver()}
 			f.Status = Waived
 		}
 	}
@@ -93,8 +107,10 @@ func matchesIfSet(want, got string) bool { return want == "" || want == got }
 
 func (w Waiver) covers(f *Finding) bool {
 	return w.Rule == f.Rule && matchesIfSet(w.Account, f.Account) && matchesIfSet(w.Region, f.Region) &&
-		matchesIfSet(w.Cluster, f.Cluster) && matchesIfSet(w.ID, f.ID)
+		w.coversCluster(f.Cluster) && matchesIfSet(w.ID, f.ID)
 }
+
+func (w Waiver) coversCluster(name string) bool { return w.Cluster == "" || iam.Match(w.Cluster, name) }
 
 // expired relies on ISO dates sorting as text.
 func expired(lastDay string, now time.Time) bool { return now.UTC().Format(time.DateOnly) > lastDay }

@@ -48,7 +48,7 @@ func TestParseWaivers(t *testing.T) {
 func TestParseWaiversNamesTheLine(t *testing.T) {
 	for content, want := range map[string]string{
 		waiverFile + "    clustre: prod\n":               `line 5: a waiver has no field "clustre": did you mean "cluster"?`,
-		waiverFile + "    owner: me\n":                   "it takes rule, account, region, cluster, id, reason and expires",
+		waiverFile + "    ticket: 412\n":                 "it takes rule, account, region, cluster, id, reason, owner and expires",
 		waiverFile + "    cluster:\n":                    "line 5: cluster is empty",
 		waiverFile + "    cluster: [a, b]\n":             "line 5: cluster takes one value",
 		waiverFile + "    account: 1234\n":               "line 5: account is \"1234\", not an ID of 12 digits",
@@ -150,5 +150,37 @@ func TestReadsTheFirstWaiverFormat(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestAWaiverWithAnOwnerAndAWildcard(t *testing.T) {
+	waivers, err := report.ParseWaivers([]byte(waiverFile + "    cluster: dev-*\n    owner: platform team\n"))
+	reporttest.Must(t, err)
+	finding := func(cluster string) report.Finding {
+		return reporttest.Finding("cannot-terminate", report.Critical, report.Fail, cluster, "Denied.")
+	}
+	r := reporttest.Scan(finding("dev-1"), finding("dev-2"), finding("prod-dev-1"))
+	reporttest.Must(t, r.Waive(waivers, reporttest.Time))
+	owners := map[string]string{}
+	for _, f := range reporttest.Saved(t, r).Findings {
+		if f.Status == report.Waived {
+			owners[f.Cluster] = f.Waiver.Owner
+		}
+	}
+	if diff := cmp.Diff(map[string]string{"dev-1": "platform team", "dev-2": "platform team"}, owners); diff != "" {
+		t.Error(diff)
+	}
+
+	filtered := reporttest.Scan()
+	filtered.Scope.Clusters = []string{"dev-3"}
+	for want, r := range map[string]*report.Report{
+		"(owner: platform team) is unused": reporttest.WithClusterGap(reporttest.Scan(), "prod"),
+		"a gap could hide one":             reporttest.WithClusterGap(reporttest.Scan(), "dev-3"),
+		"":                                 filtered,
+	} {
+		reporttest.Must(t, r.Waive(waivers, reporttest.Time))
+		if got := strings.Join(r.Warnings, ""); !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("got the warning %q, want %q", got, want)
+		}
 	}
 }

@@ -20,7 +20,7 @@ import (
 var accountID = regexp.MustCompile(`^\d{12}$`)
 
 // ParseWaivers reads a waiver file. It is strict, since a misspelt or empty
-// field would widen a waiver without a word.
+// field would widen a waiver silently.
 func ParseWaivers(data []byte) (Waivers, error) {
 	var waivers Waivers
 	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
@@ -66,8 +66,8 @@ func waiverEntries(root *yaml.Node) ([]*yaml.Node, error) {
 // of the account 012345670123, and a float of the ID 12e4567890123456.
 func parseWaiver(entry *yaml.Node) (Waiver, error) {
 	w := Waiver{Line: entry.Line}
-	names := []string{"rule", "account", "region", "cluster", "id", "reason", "expires"}
-	values := []*string{&w.Rule, &w.Account, &w.Region, &w.Cluster, &w.ID, &w.Reason, &w.Expires}
+	names := []string{"rule", "account", "region", "cluster", "id", "reason", "owner", "expires"}
+	values := []*string{&w.Rule, &w.Account, &w.Region, &w.Cluster, &w.ID, &w.Reason, &w.Owner, &w.Expires}
 	fields, err := mapping(entry, "a waiver", names)
 	if err != nil {
 		return w, err

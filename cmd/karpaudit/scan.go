@@ -76,7 +76,10 @@ func (s *scanCommand) run(cmd *cobra.Command, _ []string) error {
 	if baseline != nil {
 		result.CompareBaseline(baseline)
 	}
-	if err := s.output.write(cmd, func(w io.Writer, opts render.Options) error { return render.Write(w, result, format, opts) }); err != nil {
+	if err := s.output.write(cmd, func(w io.Writer, opts render.Options) error {
+		opts.FailOn = failOn
+		return render.Write(w, result, format, opts)
+	}); err != nil {
 		return err
 	}
 	return exitCode(result.ExitCode(failOn))

@@ -19,6 +19,10 @@ type clusterRow struct {
 	Karpenter, KarpenterFrom string
 	// Results is never empty, and is ordered worst first.
 	Results []result
+	// worstFailure and worstUnknown are the highest severities among the findings
+	// that are not waived, or empty. A carried finding counts as unknown.
+	worstFailure, worstUnknown report.Severity
+	hasGap                     bool
 }
 
 // Nodes is the number of nodes, or the least that there are.
@@ -27,6 +31,25 @@ func (r clusterRow) Nodes() string {
 		return fmt.Sprint(r.Instances, "+")
 	}
 	return fmt.Sprint(r.Instances)
+}
+
+// isFullyChecked reports whether every check ran and gave an answer.
+func (r clusterRow) isFullyChecked() bool {
+	return r.worstUnknown == "" && !r.hasGap && len(r.Checks) > 0
+}
+
+// urgency puts an unknown just below a failure of its severity. A gap could hide
+// anything, and ranks as a medium unknown.
+func (r clusterRow) urgency() int {
+	unknown := r.worstUnknown.Rank()
+	if r.hasGap || len(r.Checks) == 0 {
+		unknown = max(unknown, report.Medium.Rank())
+	}
+	return max(2*r.worstFailure.Rank(), 2*unknown-1)
+}
+
+func sortWorstFirst(rows []clusterRow) {
+	slices.SortStableFunc(rows, func(a, b clusterRow) int { return b.urgency() - a.urgency() })
 }
 
 // result is a count of findings of one kind: a severity, unknown, waived or
@@ -70,13 +93,7 @@ func kindOf(f *report.Finding) string {
 }
 
 func clusterRows(r *report.Report) []clusterRow {
-	counts := map[report.ClusterKey]map[string]int{}
-	for _, f := range r.Findings {
-		if counts[f.ClusterKey()] == nil {
-			counts[f.ClusterKey()] = map[string]int{}
-		}
-		counts[f.ClusterKey()][kindOf(&f)]++
-	}
+	findings := findingsByCluster(r)
 	rows := make([]clusterRow, len(r.Clusters))
 	for i := range r.Clusters {
 		c := &r.Clusters[i]
@@ -86,10 +103,51 @@ func clusterRows(r *report.Report) []clusterRow {
 			RoleFrom:      cmp.Or(controllerSources[c.ControllerFoundBy], c.ControllerFoundBy),
 			Karpenter:     versionLabel(c.Version),
 			KarpenterFrom: cmp.Or(versionSources[c.Version.Source], string(c.Version.Source)),
-			Results:       clusterResults(r, c, counts[c.ClusterKey()]),
+			hasGap:        r.HasGap(c.ClusterKey()),
 		}
+		rows[i].addResults(findings[c.ClusterKey()])
 	}
 	return rows
+}
+
+// findingsByCluster keeps the report's order, worst first.
+func findingsByCluster(r *report.Report) map[report.ClusterKey][]*report.Finding {
+	findings := map[report.ClusterKey][]*report.Finding{}
+	for i := range r.Findings {
+		f := &r.Findings[i]
+		findings[f.ClusterKey()] = append(findings[f.ClusterKey()], f)
+	}
+	return findings
+}
+
+// addResults takes the cluster's findings, worst first. It says ok only of a
+// cluster that was fully checked.
+func (r *clusterRow) addResults(findings []*report.Finding) {
+	counts := map[string]int{}
+	for _, f := range findings {
+		counts[kindOf(f)]++
+		switch {
+		case f.Status == report.Waived:
+		case f.Status == report.Unknown || f.Change == report.Carried:
+			r.worstUnknown = cmp.Or(r.worstUnknown, f.Severity)
+		default:
+			r.worstFailure = cmp.Or(r.worstFailure, f.Severity)
+		}
+	}
+	r.Results = orderCounts(counts)
+	unknownAt := slices.IndexFunc(r.Results, func(x result) bool { return x.Kind == "unknown" })
+	switch {
+	case unknownAt > 0 && r.worstUnknown.Rank() > r.worstFailure.Rank():
+		unknown := r.Results[unknownAt]
+		r.Results = slices.Insert(slices.Delete(r.Results, unknownAt, unknownAt+1), 0, unknown)
+	case r.worstFailure != "" || r.worstUnknown != "":
+	case r.hasGap:
+		r.Results = slices.Insert(r.Results, 0, result{Kind: "incomplete"})
+	case len(r.Checks) == 0:
+		r.Results = slices.Insert(r.Results, 0, result{Kind: "not checked"})
+	default:
+		r.Results = slices.Insert(r.Results, 0, result{Kind: "ok"})
+	}
 }
 
 // orderCounts orders counts by kind, worst first.
@@ -101,18 +159,4 @@ func orderCounts(counts map[string]int) []result {
 		}
 	}
 	return results
-}
-
-// clusterResults says ok only of a cluster that was wholly judged.
-func clusterResults(r *report.Report, c *report.Cluster, counts map[string]int) []result {
-	results := orderCounts(counts)
-	switch {
-	case len(results) > 0 && results[0].Kind != "waived":
-		return results
-	case r.HasGap(c.ClusterKey()):
-		return slices.Insert(results, 0, result{Kind: "incomplete"})
-	case len(c.Checks) == 0:
-		return slices.Insert(results, 0, result{Kind: "not checked"})
-	}
-	return slices.Insert(results, 0, result{Kind: "ok"})
 }

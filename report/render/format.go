@@ -3,6 +3,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -41,24 +42,28 @@ func unknownFormat(name string) error {
 	return fmt.Errorf("unknown format %q: use %s", name, text.List(Formats(), "or"))
 }
 
-// Options describes the terminal. Only the Table format uses it.
+// Options says how to present a report to a person.
 type Options struct {
+	// FailOn is the threshold of the exit code, with which the conclusion agrees.
+	// The default is medium.
+	FailOn report.Severity
+	// Color and Width describe the terminal. Width is in columns; 0 means 80.
 	Color bool
-	// Width is in columns; 0 means 80.
 	Width int
 }
 
 // Write writes a finished report. It does not change the report.
 func Write(w io.Writer, r *report.Report, f Format, opts Options) error {
+	opts.FailOn = cmp.Or(opts.FailOn, report.Medium)
 	switch f {
 	case Table:
 		return writeTerminal(w, r, opts)
 	case JSON:
 		return text.WriteJSON(w, r)
 	case Markdown:
-		return writeMarkdown(w, r)
+		return writeMarkdown(w, r, opts.FailOn)
 	case HTML:
-		return writeHTML(w, r)
+		return writeHTML(w, r, opts.FailOn)
 	case OCSF:
 		return text.WriteJSON(w, siem.OCSF(r))
 	case ASFF:

@@ -1,20 +1,13 @@
 package render
 
 import (
-	"bufio"
-	"context"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"os/exec"
+	"slices"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/karpaudit/karpaudit/report"
 	"github.com/karpaudit/karpaudit/report/internal/reporttest"
@@ -28,143 +21,161 @@ func TestTagsStayTextInHTML(t *testing.T) {
 	}
 }
 
-func TestThePageListsTheWorstClusterFirst(t *testing.T) {
-	r := reporttest.Scan(reporttest.CannotTerminate(1))
-	reporttest.AddCluster(r, "a-healthy-one", 1, "irsa", report.Version{Judged: "1.7", Source: "tags"})
-	r.Finish()
-	if out := rendered(t, r, HTML, Options{}); strings.Index(out, ">prod</button>") > strings.Index(out, ">a-healthy-one</button>") {
-		t.Error("the healthy cluster comes first")
-	}
-}
-
-func TestPageInABrowser(t *testing.T) {
+// fleet has a cluster of each kind, a resolved finding, an account that could not
+// be entered, and more gaps than the page shows at first.
+func fleet(t *testing.T) *report.Report {
+	t.Helper()
 	r := reporttest.Mixed(t)
-	r.Findings[len(r.Findings)-1].Message = markupTag
 	for i, f := range r.Findings {
 		if f.ID == reporttest.CannotTerminate(1).ID {
 			r.Findings[i] = reporttest.CannotTerminate(10_000)
 		}
+		if f.Cluster == "batch" && f.Rule == "cannot-tag" {
+			r.Findings[i].Message = markupTag
+		}
+	}
+	r.Findings = append(r.Findings,
+		reporttest.Finding("cannot-tag", report.Low, report.Fail, "batch", "A small matter."),
+		reporttest.Finding("cannot-tag", report.Medium, report.Fail, "api", "Tagging is denied."))
+	r.Findings[len(r.Findings)-2].ID = "00000000000000aa"
+	for _, name := range []string{"api", "a-healthy-one"} {
+		reporttest.AddCluster(r, name, 1, "irsa", report.Version{Judged: "1.7", Source: "tags"})
+	}
+	r.NotChecked = append(r.NotChecked, report.Note{Account: reporttest.Account, Region: reporttest.Region, Cluster: "a-healthy-one", Message: "Its KMS key."})
+	resolved := reporttest.Finding("cannot-launch", report.Critical, report.Fail, "prod", "Karpenter cannot launch nodes.")
+	resolved.Change, resolved.Fix.Summary = report.Resolved, "Allow it."
+	r.Resolved = []report.Finding{resolved}
+	r.Gaps = nil
+	for i := range 25 {
+		r.Gaps = append(r.Gaps,
+			report.Gap{Account: "444455556666", Operation: "iam:GetRole", Error: fmt.Sprintf("denied on role-%02d", i)},
+			report.Gap{Account: "444455556666", Region: fmt.Sprintf("region-%02d", i), Operation: "ec2:DescribeInstances", Error: "timed out"})
 	}
 	r.Finish()
+	return r
+}
+
+// pageHelpers are the functions that the steps of TestPageInABrowser use.
+const pageHelpers = `
+	window.$ = (selector) => document.querySelector(selector);
+	window.texts = (selector) => [...document.querySelectorAll(selector)].map((e) => e.textContent.trim()).join();
+	window.shown = () => texts(".finding:not([hidden]) > summary b");
+	window.search = (text) => { $("#query").value = text; $("#query").dispatchEvent(new Event("input", {bubbles: true})); return shown(); };
+	window.settled = async () => { for (let i = 0; i < 4; i++) await new Promise(requestAnimationFrame); };
+	window.navigated = (act) => new Promise((done) => { addEventListener("hashchange", done, {once: true}); act(); }).then(settled);
+	window.isOnTop = (e) => { const box = e.getBoundingClientRect(); return e.contains(document.elementFromPoint(box.left + 20, box.top + 5)); };
+	""`
+
+func TestPageInABrowser(t *testing.T) {
+	r := fleet(t)
 	html := rendered(t, r, HTML, Options{})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, html) }))
 	defer server.Close()
-
 	b := openBrowser(t)
-	b.call("Page.enable", "{}")
-	b.call("Network.enable", "{}")
-	b.call("Log.enable", "{}")
+	for _, domain := range []string{"Page", "Network", "Log", "Runtime"} {
+		b.call(domain+".enable", "{}")
+	}
 	b.call("Emulation.setFocusEmulationEnabled", `{"enabled": true}`)
-	b.call("Page.navigate", fmt.Sprintf(`{"url": %q}`, server.URL))
-	for b.events["Page.loadEventFired"] == 0 {
-		b.read()
+
+	const (
+		everything = "cannot-terminate,cannot-tag,cannot-tag,cannot-tag,3 rules,can-pass-any-role,cannot-launch"
+		enter      = "press Enter"
+		phone      = 390
+	)
+	waived := r.Findings[slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Status == report.Waived })].ID
+	grouped := r.Findings[slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.Message == markupTag })].ID
+	lastNode := reporttest.Instances(10_000)[9_999]
+	type step struct{ script, want string }
+	jobs := []struct {
+		name, fragment string
+		width          int
+		steps          []step
+	}{
+		{"read the top", "", 1280, []step{
+			{`texts(".figures b")`, "2 of 5,4 of 5,1 of 2"},
+			{`texts(".pick")`, "prod,batch,api,a-healthy-one,staging"},
+			{`texts(".clusters tr:nth-child(3) .badge")`, "3 unknown, up to critical,1 low"},
+			{`shown()`, everything},
+			{`String($("#tag"))`, "null"},
+			{`[...new Set(document.body.textContent.match(/first seen \S+?-..-../g))].join()`, "first seen 2027-01-02"},
+			{`texts(".resolved .sentence") + texts(".finding.resolved .badge, .resolved .fix")`, "Was: Karpenter cannot launch nodes.RESOLVED"},
+		}},
+		{"search", "", 1280, []step{
+			{`search("bold")`, "3 rules"},
+			{`search("shared NODE") + $(".finding.waived").open`, "can-pass-any-roletrue"},
+			{`search("(") && String($(".finding.waived").open)`, "false"},
+			{fmt.Sprintf(`search(%q) + ": " + $("#count").textContent`, lastNode), "cannot-terminate: Showing 1 of 9 findings"},
+			{`settled().then(() => {
+			    const [hit] = CSS.highlights.get("hit"), range = new Range();
+			    range.setStart(hit.startContainer, hit.startOffset); range.setEnd(hit.endContainer, hit.endOffset);
+			    const word = range.getBoundingClientRect(), list = $(".resources[open] pre").getBoundingClientRect();
+			    return range + (word.top >= list.top && word.bottom <= list.bottom) })`, lastNode + "true"},
+			{`$(".kinds [value=medium]").click(); $("#count").textContent`, "Showing 0 of 9 findings; the other filters hide 1 that the search found"},
+			{`$("#clear").focus(); ""`, ""},
+			{enter, ""},
+			{`shown() + $("#query").value + location.hash + document.activeElement.id`, everything + "clear"},
+		}},
+		{"go back", "", 1280, []step{
+			{`search("t"); search("tagging"); $(".kinds [value=medium]").click(); location.hash`, "#q=tagging&kind=medium"},
+			{fmt.Sprintf(`navigated(() => location.hash = %q).then(() => shown() + isOnTop($(":target > summary")))`, waived), everything + "true"},
+			{`navigated(() => history.back()).then(() => shown() + $("#query").value + $(".kinds :checked").value + document.activeElement.id)`, "cannot-tagtaggingmediumquery"},
+			{`navigated(() => history.go(-2)).then(shown)`, everything},
+		}},
+		{"open shared filters", "#kind=critical&kind=waived&cluster=no-such-cluster", 1280, []step{{`shown()`, "cannot-terminate,can-pass-any-role"}}},
+		{"open a link on a phone", "#" + waived, phone, []step{
+			{`settled().then(() => [$(":target").open, isOnTop($(":target > summary")), document.activeElement === $(":target > summary")].join())`, "true,true,true"},
+			{`$(":target .link").hash`, "#" + waived},
+		}},
+		{"open a link to one of a group", "#" + grouped, 1280, []step{{`settled().then(() => $(":target b").textContent + isOnTop($(":target")))`, "cannot-tagtrue"}}},
+		{"look at a healthy cluster", "", 1280, []step{
+			{`window.arrived = navigated(() => $(".pick[href*=healthy]").focus()); ""`, ""},
+			{enter, ""},
+			{`arrived.then(() => texts(".cluster:not([hidden]) :is(.badge, li)") + shown())`, "Passed: 5,Its KMS key."},
+			{`[document.activeElement.className, isOnTop(document.activeElement)].join()`, "cluster,true"},
+			{`navigated(() => $(".pick[href*=staging]").click()).then(() => texts(".cluster:not([hidden]) .badge") + shown())`, "Waived: 1,Passed: 4can-pass-any-role"},
+		}},
+		{"see every gap", "", 1280, []step{
+			{`for (const more of document.querySelectorAll("#gaps summary")) more.click();
+			  String($("#gaps").innerText.match(/role-\d\d|region-\d\d/g).length)`, "50"},
+		}},
+		{"read on a phone", "", phone, []step{
+			{`dispatchEvent(new Event("beforeprint")); settled().then(() => String(document.documentElement.scrollWidth <= innerWidth))`, "true"},
+			// A run of letters and digits that has two boxes was broken across lines.
+			{`{ const broken = [], walker = document.createTreeWalker($("main"), NodeFilter.SHOW_TEXT);
+			    while (walker.nextNode()) {
+			      const node = walker.currentNode, range = new Range();
+			      for (const word of node.parentElement.closest("td") ? node.data.matchAll(/\w+/g) : []) {
+			        range.setStart(node, word.index); range.setEnd(node, word.index + word[0].length);
+			        if (range.getClientRects().length > 1) broken.push(word[0]);
+			      }
+			    }
+			    broken.join() }`, ""},
+		}},
+		{"copy the fix", "", 1280, []step{
+			{`$(".copy").focus(); $(".copy").click();
+			  new Promise((done) => new MutationObserver(done).observe($(".copy"), {childList: true}))
+			    .then(() => document.activeElement.textContent + $(".copy + pre").textContent)`, "Copied" + fixPolicy(reporttest.CannotTerminate(1).Fix)},
+		}},
 	}
-	b.eval(`
-		window.$ = (selector) => document.querySelector(selector);
-		window.shown = () => [...document.querySelectorAll(".finding:not([hidden]) > summary b")].map((b) => b.textContent).join();
-		window.search = (text) => { $("#query").value = text; $("#query").dispatchEvent(new Event("input", {bubbles: true})); return shown(); };
-		""`)
-	for _, step := range []struct{ script, want string }{
-		{`shown()`, "cannot-terminate,cannot-tag,3 rules,can-pass-any-role"},
-		{`getComputedStyle($("#filters")).position`, "sticky"},
-		{`String($("#tag"))`, "null"},
-		{`search("bold")`, "3 rules"},
-		{fmt.Sprintf(`search(%q)`, reporttest.Instances(10_000)[9_999]), "cannot-terminate"},
-		{`search("no-such-text") + $("#nothing").hidden`, "false"},
-		{`search(""); $(".kinds [value=medium]").click(); shown()`, "cannot-tag"},
-		{`$(".kinds [value=medium]").click(); $(".pick[value^=staging]").click(); shown()`, "can-pass-any-role"},
-		{`$(".pick[value^=staging]").click(); $(".copy").click();
-		  new Promise((done) => new MutationObserver(done).observe($(".copy"), {childList: true}))
-		    .then(() => $(".copy").textContent + $(".copy + pre").textContent)`, "Copied" + fixPolicy(reporttest.CannotTerminate(1).Fix)},
-	} {
-		if got := b.eval(step.script); got != step.want {
-			t.Errorf("%s\n gave %q, want %q", step.script, got, step.want)
+	for _, job := range jobs {
+		b.load(server.URL+job.fragment, job.width)
+		b.eval(pageHelpers)
+		for _, step := range job.steps {
+			if step.script == enter {
+				b.pressEnter()
+			} else if got := b.eval(step.script); got != step.want {
+				t.Errorf("%s: %s\n gave %q, want %q", job.name, step.script, got, step.want)
+			}
 		}
 	}
-	if requests, complaints := b.events["Network.requestWillBeSent"], b.events["Log.entryAdded"]; requests != 1 || complaints != 0 {
-		t.Errorf("the page made %d requests beside its own, and %d were logged as errors", requests-1, complaints)
+
+	b.eval(`$(".resources pre").textContent = ""; addEventListener("beforeprint", () => window.foldedInPrint = texts("details:not([open]) > summary")); ""`)
+	b.call("Page.printToPDF", `{"pageRanges": "1"}`)
+	if got := b.eval(`[foldedInPrint, $(".finding.waived").open].join()`); got != ",false" {
+		t.Errorf("folded in print, and open after it: %q", got)
 	}
-}
-
-// browser is a tab of headless Chromium, driven over the DevTools pipe.
-type browser struct {
-	t       *testing.T
-	in      io.Writer
-	out     *bufio.Reader
-	session string
-	events  map[string]int
-}
-
-type devToolsMessage struct {
-	ID     int            `json:"id"`
-	Method string         `json:"method"`
-	Error  jsontext.Value `json:"error"`
-	Result struct {
-		TargetID  string         `json:"targetId"`
-		SessionID string         `json:"sessionId"`
-		Exception jsontext.Value `json:"exceptionDetails"`
-		Result    struct {
-			Value string `json:"value"`
-		} `json:"result"`
-	} `json:"result"`
-}
-
-func openBrowser(t *testing.T) *browser {
-	t.Helper()
-	if _, err := exec.LookPath("chromium"); err != nil {
-		t.Skip("chromium is not on PATH")
+	requests, errors := b.events["Network.requestWillBeSent"], b.events["Log.entryAdded"]+b.events["Runtime.exceptionThrown"]
+	if requests != len(jobs) || errors != 0 {
+		t.Errorf("the page made %d requests beside its own, and logged %d errors", requests-len(jobs), errors)
 	}
-	commands, in, err := os.Pipe()
-	reporttest.Must(t, err)
-	out, replies, err := os.Pipe()
-	reporttest.Must(t, err)
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
-	cmd := exec.CommandContext(ctx, "chromium", "--headless", "--remote-debugging-pipe", "--disable-gpu",
-		"--disable-background-networking", "--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
-	cmd.Args = append(cmd.Args, "--user-data-dir="+t.TempDir())
-	if os.Geteuid() == 0 {
-		cmd.Args = append(cmd.Args, "--no-sandbox")
-	}
-	// Wait returns only when every process that shares this pipe has ended, and
-	// so has stopped writing to the temporary directory.
-	cmd.Stderr = io.Discard
-	cmd.ExtraFiles = []*os.File{commands, replies}
-	reporttest.Must(t, cmd.Start())
-	reporttest.Must(t, commands.Close())
-	reporttest.Must(t, replies.Close())
-	t.Cleanup(func() {
-		_ = in.Close() // Chromium exits when its pipe closes.
-		_ = cmd.Wait()
-		_ = out.Close()
-		cancel()
-	})
-
-	b := &browser{t: t, in: in, out: bufio.NewReader(out), events: map[string]int{}}
-	target := b.call("Target.createTarget", `{"url": "about:blank"}`).Result.TargetID
-	b.session = b.call("Target.attachToTarget", fmt.Sprintf(`{"targetId": %q, "flatten": true}`, target)).Result.SessionID
-	return b
-}
-
-func (b *browser) call(method, params string) devToolsMessage {
-	_, err := fmt.Fprintf(b.in, `{"id": 1, "sessionId": %q, "method": %q, "params": %s}`+"\x00", b.session, method, params)
-	reporttest.Must(b.t, err)
-	for {
-		if m := b.read(); m.Error != nil || m.Result.Exception != nil {
-			b.t.Fatalf("%s: %s%s", method, m.Error, m.Result.Exception)
-		} else if m.ID == 1 {
-			return m
-		}
-	}
-}
-
-func (b *browser) read() (m devToolsMessage) {
-	data, err := b.out.ReadBytes(0)
-	reporttest.Must(b.t, err)
-	reporttest.Must(b.t, json.Unmarshal(data[:len(data)-1], &m))
-	b.events[m.Method]++
-	return m
-}
-
-func (b *browser) eval(script string) string {
-	return b.call("Runtime.evaluate", fmt.Sprintf(`{"expression": %q, "awaitPromise": true, "userGesture": true}`, script)).Result.Result.Value
 }

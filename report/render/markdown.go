@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -21,8 +20,8 @@ const (
 	textLimit    = 1_500
 )
 
-func writeMarkdown(w io.Writer, r *report.Report) error {
-	verdict, status := conclusion(r)
+func writeMarkdown(w io.Writer, r *report.Report, failOn report.Severity) error {
+	verdict, status := conclusion(r, failOn)
 	icon := map[report.Status]string{report.Pass: "✅", report.Fail: "❌", report.Unknown: "⚠️"}[status]
 	head := text.JoinNonEmpty("\n\n",
 		"## "+icon+" karpaudit: "+verdict,
@@ -31,17 +30,17 @@ func writeMarkdown(w io.Writer, r *report.Report) error {
 
 	all, titles := sectionsOf(r), titlesOf(r)
 	tail := text.JoinNonEmpty("\n\n",
-		titled("### "+titles.resolved, renderWithinLimit(sectionLimit, "\n", resolvedEntries(r), markdownListItem)),
+		titled("### "+titles.resolved, renderWithinLimit(sectionLimit, "\n", mergeClusters(resolvedEntries(r)), markdownListItem)),
 		titled("### Gaps: what could not be read or run", renderWithinLimit(sectionLimit, "\n", gapNotices(r), markdownNotice)),
-		titled("To close the denied ones, allow the scanner:", fenced("json", missingPermissions(r))),
+		titled("To allow the reads that were denied, add this to the scanner's policy:", fenced("json", missingPermissions(r))),
 		titled("### Warnings", renderWithinLimit(sectionLimit, "\n", warningNotices(r), markdownNotice)),
-		collapsed(titles.unchanged, renderWithinLimit(sectionLimit, "\n", all.unchanged, markdownListItem)),
-		collapsed("Waived", renderWithinLimit(sectionLimit, "\n", all.waived, markdownListItem)),
-		collapsed(titles.carried, renderWithinLimit(sectionLimit, "\n", all.carried, markdownListItem)),
+		collapsed(titles.unchanged, renderWithinLimit(sectionLimit, "\n", mergeClusters(all.unchanged), markdownListItem)),
+		collapsed("Waived", renderWithinLimit(sectionLimit, "\n", mergeClusters(all.waived), markdownListItem)),
+		collapsed(titles.carried, renderWithinLimit(sectionLimit, "\n", mergeClusters(all.carried), markdownListItem)),
 		collapsed("Not checked", renderWithinLimit(sectionLimit, "\n", noteNotices(r), markdownNotice)),
 		"<sub>"+escapeInline(scopeLine(r))+"</sub>")
 
-	findings := renderWithinLimit(commentLimit-len(head)-len(tail), "\n\n", append(all.failed, all.unknown...), markdownFinding)
+	findings := renderWithinLimit(commentLimit-len(head)-len(tail), "\n\n", mergeClusters(append(all.failed, all.unknown...)), markdownFinding)
 	_, err := io.WriteString(w, text.JoinNonEmpty("\n\n", head, findings, tail)+"\n")
 	return err
 }
@@ -65,9 +64,7 @@ func markdownClusters(rows []clusterRow) string {
 		return ""
 	}
 	// If some must be left out, let it be the healthy ones.
-	slices.SortStableFunc(rows, func(a, b clusterRow) int {
-		return report.Severity(b.Results[0].Kind).Rank() - report.Severity(a.Results[0].Kind).Rank()
-	})
+	sortWorstFirst(rows)
 	return "| Cluster | Account | Region | Nodes | Karpenter | Controller | Result |\n|---|---|---|--:|---|---|---|\n" +
 		renderWithinLimit(sectionLimit, "\n", rows, func(row clusterRow) string {
 			role := row.Role
@@ -106,26 +103,39 @@ func markdownFinding(e entry) string {
 		fix,
 		fenced("", e.Fix.Snippet),
 		collapsed("Statements to add", fenced("json", fixPolicy(e.Fix))),
+		collapsed("The same finding in other clusters", renderWithinLimit(sectionLimit, "\n", e.otherClusters, markdownOtherCluster)),
 		"<sub>"+text.JoinNonEmpty(" · ", "id "+codeSpan(e.ID), e.footnote(), resources)+"</sub>")
 }
 
-func markdownHeadline(e entry) string {
+func markdownOtherCluster(f *report.Finding) string {
+	return "- " + text.JoinNonEmpty(" · ", markdownPlace(f), resourceCount(f), "id "+codeSpan(f.ID))
+}
+
+func markdownPlace(f *report.Finding) string {
 	var where string
-	if e.Cluster != "" {
-		where = "in " + codeSpan(e.Cluster)
+	if f.Cluster != "" {
+		where = "in " + codeSpan(f.Cluster)
 	}
-	if account := text.JoinNonEmpty(", ", e.Account, e.Region); account != "" {
+	if account := text.JoinNonEmpty(", ", f.Account, f.Region); account != "" {
 		where = text.JoinNonEmpty(" ", where, "("+escapeInline(account)+")")
 	}
-	return text.JoinNonEmpty(" · ", text.JoinNonEmpty(" ", e.label(), codeSpan(e.name()), where), e.changeLabel())
+	return where
+}
+
+func markdownHeadline(e entry) string {
+	return text.JoinNonEmpty(" · ", text.JoinNonEmpty(" ", e.label(), codeSpan(e.name()), markdownPlace(e.Finding), e.otherClustersLabel()), e.changeLabel())
 }
 
 func markdownListItem(e entry) string {
-	return "- " + markdownHeadline(e) + ". " + escapeInline(e.shortMessage())
+	others := lists.Map(e.otherClusters, markdownPlace)
+	if len(others) == 0 {
+		return "- " + markdownHeadline(e) + ". " + escapeInline(e.shortMessage())
+	}
+	return "- " + markdownHeadline(e) + ". " + escapeInline(e.shortMessage()) + " Also " + text.FirstFew(others, shownPlaces) + "."
 }
 
 func markdownNotice(r notice) string {
-	return "- " + text.JoinNonEmpty(" · ", escapeInline(r.Text), escapeInline(r.Where))
+	return "- " + text.JoinNonEmpty(" · ", escapeInline(r.Text), escapeInline(r.where()))
 }
 
 func titled(title, body string) string {

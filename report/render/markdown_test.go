@@ -60,3 +60,24 @@ func TestMarkdownFitsInAComment(t *testing.T) {
 		t.Errorf("the comment lacks its gaps or %q", left)
 	}
 }
+
+func TestTheMarkAgreesWithTheExitCode(t *testing.T) {
+	marks := map[int]string{report.ExitClean: "## ✅", report.ExitFailed: "## ❌", report.ExitIncomplete: "## ⚠️"}
+	for _, severity := range report.Severities() {
+		for _, status := range []report.Status{report.Fail, report.Unknown} {
+			scan := func() *report.Report {
+				return reporttest.Scan(reporttest.Finding("cannot-tag", severity, status, "prod", "Denied."))
+			}
+			unchanged := scan()
+			unchanged.CompareLive(scan())
+			for _, r := range []*report.Report{scan(), unchanged, reporttest.WithClusterGap(scan(), "prod")} {
+				for _, failOn := range report.Severities() {
+					heading, _, _ := strings.Cut(rendered(t, r, Markdown, Options{FailOn: failOn}), "\n")
+					if !strings.HasPrefix(heading, marks[r.ExitCode(failOn)]) {
+						t.Errorf("%s %s with --fail-on %s exits %d, under %q", severity, status, failOn, r.ExitCode(failOn), heading)
+					}
+				}
+			}
+		}
+	}
+}

@@ -13,7 +13,12 @@ import (
 const assumeRole = "sts:AssumeRole"
 
 // notice is a gap, note or warning, with every place that has it.
-type notice struct{ Text, Where string }
+type notice struct {
+	Text   string
+	Places []string
+}
+
+func (n notice) where() string { return text.FirstFew(n.Places, shownPlaces) }
 
 // mergeNotices merges equal texts, in order of first appearance.
 func mergeNotices[T any](items []T, split func(T) (string, report.ClusterKey)) []notice {
@@ -28,27 +33,35 @@ func mergeNotices[T any](items []T, split func(T) (string, report.ClusterKey)) [
 	}
 	merged := make([]notice, len(texts))
 	for i, content := range texts {
-		merged[i] = notice{content, text.FirstFew(lists.Names(places[content]), shownPlaces)}
+		merged[i] = notice{content, lists.Names(places[content])}
 	}
 	return merged
 }
 
 // gapNotices shows only the first few errors of an operation: one missing
 // permission gives a different text for every role, region and account.
-func gapNotices(r *report.Report) []notice {
+func gapNotices(r *report.Report) []notice { return noticesOfGaps(r, withFewErrors(r.Gaps)) }
+
+func withFewErrors(gaps []report.Gap) []report.Gap {
 	shown := map[string][]string{}
-	merged := mergeNotices(r.Gaps, func(g report.Gap) (string, report.ClusterKey) {
-		content := text.JoinLines(g.Error)
+	return lists.Map(gaps, func(g report.Gap) report.Gap {
 		switch {
-		case slices.Contains(shown[g.Operation], content):
+		case slices.Contains(shown[g.Operation], g.Error):
 		case len(shown[g.Operation]) < shownErrors:
-			shown[g.Operation] = append(shown[g.Operation], content)
+			shown[g.Operation] = append(shown[g.Operation], g.Error)
 		default:
-			content = "more errors, listed in the JSON report"
+			g.Error = "more errors, all listed among the gaps of the JSON or HTML report"
 		}
-		return text.JoinNonEmpty(": ", g.Operation, content), shortenKey(r, report.ClusterKey{Account: g.Account, Region: g.Region, Cluster: g.Cluster})
+		return g
 	})
-	if slices.ContainsFunc(r.Gaps, func(g report.Gap) bool { return g.Denied && g.Operation == assumeRole }) {
+}
+
+func noticesOfGaps(r *report.Report, gaps []report.Gap) []notice {
+	merged := mergeNotices(gaps, func(g report.Gap) (string, report.ClusterKey) {
+		where := report.ClusterKey{Account: g.Account, Region: g.Region, Cluster: g.Cluster}
+		return text.JoinNonEmpty(": ", g.Operation, text.JoinLines(g.Error)), shortenKey(r, where)
+	})
+	if slices.ContainsFunc(gaps, func(g report.Gap) bool { return g.Denied && g.Operation == assumeRole }) {
 		merged = append(merged, notice{Text: "To enter an account, its reader role must exist and trust the scanner, " +
 			"with the external ID if it demands one, and the scanner needs what `karpaudit permissions --org` prints."})
 	}

@@ -18,6 +18,8 @@ type entry struct {
 	*report.Finding
 	// sameCause holds the other findings, none worse than the first.
 	sameCause []*report.Finding
+	// otherClusters holds the findings that differ from this one only in their cluster.
+	otherClusters []*report.Finding
 }
 
 // sections is the findings by what a reader should do about them.
@@ -87,8 +89,11 @@ func unknownCause(f *report.Finding) string {
 	return fmt.Sprintf("%q %q", f.ClusterKey(), lists.Set(causes))
 }
 
-// label is the first word of a heading: the severity, or UNKNOWN.
+// label is the first word of a heading: the severity, UNKNOWN or RESOLVED.
 func (e entry) label() string {
+	if e.Change == report.Resolved {
+		return "RESOLVED"
+	}
 	if e.Status == report.Unknown {
 		return "UNKNOWN"
 	}
@@ -124,11 +129,11 @@ func (e entry) message() string {
 	if len(e.sameCause) == 0 {
 		return e.Message
 	}
-	undecided := fmt.Sprintf("One doubt leaves %d findings undecided: %s.", len(e.sameCause)+1, text.List(e.rules(), "and"))
+	unchecked := fmt.Sprintf("%d checks could not be made for the same reason: %s.", len(e.sameCause)+1, text.List(e.rules(), "and"))
 	if len(e.Evidence.Statements) == 0 {
-		return text.JoinNonEmpty(" ", e.Message, undecided)
+		return text.JoinNonEmpty(" ", e.Message, unchecked)
 	}
-	return undecided
+	return unchecked
 }
 
 // shortMessage is the one sentence shown for an entry that needs no action now.
@@ -144,12 +149,15 @@ func (e entry) shortMessage() string {
 
 // footnote is what a heading leaves out.
 func (e entry) footnote() string {
+	if e.Change == report.Resolved {
+		return "was " + string(e.Severity)
+	}
 	var severity, history string
-	if e.Status == report.Unknown && e.Change != report.Resolved {
+	if e.Status == report.Unknown {
 		severity = string(e.Severity) + " if it fails"
 	}
 	if e.Status == report.Unknown && e.LastKnown == report.Fail {
-		history = "failed when last judged"
+		history = "failed when last checked"
 	}
 	return text.JoinNonEmpty(", ", severity, history)
 }
@@ -159,7 +167,7 @@ type sectionTitles struct{ unchanged, carried, resolved string }
 
 func titlesOf(r *report.Report) sectionTitles {
 	if r.Comparison.With == report.Live {
-		return sectionTitles{"Already there", "There now, and not judged under the change", "Cured by the change"}
+		return sectionTitles{"Already there", "There now, and could not be checked with the change", "Fixed by the change"}
 	}
-	return sectionTitles{"Unchanged since the baseline", "Carried from the baseline: not judged again", "Resolved"}
+	return sectionTitles{"Unchanged since the baseline", "Carried from the baseline: could not be checked again", "Resolved"}
 }

@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -43,8 +44,8 @@ func qualifiers(r *report.Report) string {
 	return text.JoinNonEmpty(" ", proposed, compared, filter)
 }
 
-// conclusion is the report in a sentence, and the status that it amounts to.
-func conclusion(r *report.Report) (string, report.Status) {
+// conclusion is the report in a sentence, and the status that its exit code stands for.
+func conclusion(r *report.Report, failOn report.Severity) (string, report.Status) {
 	var incomplete string
 	if len(r.Gaps) > 0 {
 		incomplete = "The scan is incomplete."
@@ -53,26 +54,40 @@ func conclusion(r *report.Report) (string, report.Status) {
 	if r.Comparison.With != "" {
 		failing, noun = r.Summary.New, "new or wider failure"
 	}
-	switch {
-	case failing > 0:
+	found := "No " + noun + "s"
+	if failing > 0 {
+		found = text.Plural(failing, noun) + " below the threshold of " + string(failOn)
+	}
+	switch code := r.ExitCode(failOn); {
+	case code == report.ExitFailed:
 		return text.JoinNonEmpty(" ", text.Plural(failing, noun)+".", incomplete), report.Fail
 	case !r.FoundKarpenter():
 		return text.JoinNonEmpty(" ", "No Karpenter was found.", cmp.Or(incomplete, "Check the account, regions and cluster names.")), report.Unknown
-	case r.ExitCode(report.Low) == report.ExitIncomplete:
+	case code == report.ExitIncomplete && failing == 0:
 		return "No " + noun + " was found, but not everything could be checked.", report.Unknown
+	case code == report.ExitIncomplete:
+		return found + ", and not everything could be checked.", report.Unknown
+	case failing > 0:
+		return "Passed, with " + found + ".", report.Pass
+	case r.ExitCode(report.Low) == report.ExitIncomplete:
+		return found + ". Some checks below the threshold of " + string(failOn) + " could not be made.", report.Pass
 	}
-	return "No " + noun + "s.", report.Pass
+	return found + ".", report.Pass
 }
 
 // totals is the closing count.
 func totals(r *report.Report) string {
 	s := r.Summary
+	nodes := text.Plural(s.Instances, "node")
+	if slices.ContainsFunc(r.Clusters, func(c report.Cluster) bool { return c.InstancesUnread }) {
+		nodes = fmt.Sprintf("%d+ nodes", s.Instances)
+	}
 	counts := []string{
-		text.Plural(s.Clusters, "cluster"), text.Plural(s.Instances, "node"), text.Plural(s.Passed, "check") + " passed",
+		text.Plural(s.Clusters, "cluster"), nodes, text.Plural(s.Passed, "check") + " passed",
 		fmt.Sprintf("%d failed", s.Failed), fmt.Sprintf("%d unknown", s.Unknown), fmt.Sprintf("%d waived", s.Waived),
 	}
 	if s.Carried > 0 {
-		counts = append(counts, fmt.Sprintf("%d carried", s.Carried))
+		counts = append(counts, fmt.Sprintf("%d not checked again", s.Carried))
 	}
 	if s.Resolved > 0 {
 		counts = append(counts, fmt.Sprintf("%d resolved", s.Resolved))

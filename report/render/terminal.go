@@ -84,13 +84,27 @@ func (term *terminal) labeled(indent int, label, body span) {
 	}
 	lead := text.Escape(label.text)
 	hangingIndent := indent + text.Width(lead)
-	for i, line := range text.Wrap(text.Escape(body.text), term.width-hangingIndent) {
-		if i == 0 {
+	for i, line := range term.wrap(text.Escape(body.text), hangingIndent) {
+		lineIndent := term.indentToFit(hangingIndent, line)
+		if i == 0 && lineIndent == hangingIndent {
 			term.line(indent, term.colorize(label.style, lead)+term.colorize(body.style, line))
-		} else {
-			term.line(hangingIndent, term.colorize(body.style, line))
+			continue
 		}
+		if i == 0 && lead != "" {
+			term.line(indent, term.colorize(label.style, strings.TrimRight(lead, " ")))
+		}
+		term.line(lineIndent, term.colorize(body.style, line))
 	}
+}
+
+// wrap keeps an ARN whole, so that it can be copied, unless it is wider than the terminal.
+func (term *terminal) wrap(content string, indent int) []string {
+	return text.WrapKeepingWords(content, term.width-indent, term.width)
+}
+
+// indentToFit gives up as much of an indent as a long word needs.
+func (term *terminal) indentToFit(indent int, line string) int {
+	return min(indent, term.width-text.Width(line))
 }
 
 // joinSpans writes spans a space apart. One that does not fit starts a new line.
@@ -107,11 +121,12 @@ func (term *terminal) joinSpans(indent, hangingIndent int, spans ...span) {
 			used += 1 + text.Width(content)
 			continue
 		}
-		for _, part := range text.Wrap(strings.TrimLeft(content, " "), term.width-hangingIndent) {
+		for _, part := range term.wrap(strings.TrimLeft(content, " "), hangingIndent) {
 			if line != "" {
 				term.line(indent, line)
 				indent = hangingIndent
 			}
+			indent = term.indentToFit(indent, part)
 			line, used = term.colorize(sp.style, part), indent+text.Width(part)
 		}
 	}

@@ -30,7 +30,7 @@ func writeTerminal(w io.Writer, r *report.Report, opts Options) error {
 	}
 
 	all, titles := sectionsOf(r), titlesOf(r)
-	for _, e := range append(all.failed, all.unknown...) {
+	for _, e := range mergeClusters(append(all.failed, all.unknown...)) {
 		term.finding(e)
 	}
 	term.shortList(titles.unchanged, all.unchanged)
@@ -43,12 +43,12 @@ func writeTerminal(w io.Writer, r *report.Report, opts Options) error {
 	term.notices("Gaps: what could not be read or run", gapNotices(r))
 	if statement := missingPermissions(r); statement != "" {
 		term.blank()
-		term.paragraph(2, plain, "To close the denied ones, allow the scanner:")
+		term.paragraph(2, plain, "To allow the reads that were denied, add this to the scanner's policy:")
 		term.blank()
 		term.code(4, statement)
 	}
 
-	verdict, status := conclusion(r)
+	verdict, status := conclusion(r, opts.FailOn)
 	term.blank()
 	term.paragraph(0, styles[string(status)].bold(), verdict)
 	term.paragraph(0, plain, totals(r))
@@ -76,6 +76,17 @@ func (term *terminal) finding(e entry) {
 		term.labeled(2, span{dim, "resources  "}, span{dim, text.FirstFew(e.Resources, shownResources)})
 	}
 	term.labeled(2, span{dim, "id         "}, span{dim, text.JoinNonEmpty("  ", e.ID, e.footnote())})
+	term.otherClusters(2, e)
+}
+
+// otherClusters gives each one's ID, which a waiver or `karpaudit explain` needs.
+func (term *terminal) otherClusters(indent int, e entry) {
+	if len(e.otherClusters) > 0 {
+		term.paragraph(indent, plain, "The same finding, with each cluster's own names and counts:")
+	}
+	for _, f := range e.otherClusters {
+		term.joinSpans(indent+2, indent+4, span{dim, f.ID}, span{plain, f.ClusterKey().String()}, span{dim, resourceCount(f)})
+	}
 }
 
 func fixCommandHint(x report.Fix) string {
@@ -90,7 +101,7 @@ func fixCommandHint(x report.Fix) string {
 
 func (term *terminal) headline(indent int, e entry) {
 	term.joinSpans(indent, indent+2, span{styles[kindOf(e.Finding)].bold(), e.label()}, span{bold, e.name()}, span{yellow, strings.ToUpper(e.changeLabel())},
-		span{plain, " " + e.ClusterKey().String()})
+		span{plain, " " + e.ClusterKey().String()}, span{plain, e.otherClustersLabel()})
 }
 
 // evidence writes the statements that decided, then hints and refusals.
@@ -115,7 +126,7 @@ func (term *terminal) evidence(indent int, f *report.Finding) {
 		term.labeled(indent, span{yellow.bold(), "Hint: "}, span{plain, hint})
 	}
 	for _, refusal := range f.Evidence.Refusals[:min(len(f.Evidence.Refusals), shownRefusals)] {
-		term.labeled(indent, span{bold, "Seen: "}, span{plain, describe.Refusal(refusal)})
+		term.labeled(indent, span{bold, "CloudTrail: "}, span{plain, describe.Refusal(refusal)})
 	}
 }
 
@@ -125,10 +136,11 @@ func (term *terminal) shortList(title string, entries []entry) {
 		return
 	}
 	term.heading(title)
-	for _, e := range entries {
+	for _, e := range mergeClusters(entries) {
 		term.headline(2, e)
 		term.paragraph(4, plain, e.shortMessage())
 		term.paragraph(4, dim, "id "+text.JoinNonEmpty("  ", e.ID, e.footnote()))
+		term.otherClusters(4, e)
 	}
 }
 
@@ -139,6 +151,6 @@ func (term *terminal) notices(title string, notices []notice) {
 	term.heading(title)
 	for _, r := range notices {
 		term.labeled(2, span{dim, "• "}, span{plain, r.Text})
-		term.paragraph(4, dim, r.Where)
+		term.paragraph(4, dim, r.where())
 	}
 }

@@ -84,3 +84,36 @@ func TestExplanationWithoutARequestIsOnlyItsNotes(t *testing.T) {
 		t.Errorf("got %q, want %q", out.String(), want)
 	}
 }
+
+func TestAnARNStaysWholeOrBreaksBetweenSegments(t *testing.T) {
+	const (
+		fits    = "arn:aws:ec2:ap-southeast-2:111122223333:launch-template/lt-0a1b2c3d4e5f60000"
+		tooLong = "arn:aws:iam::111122223333:instance-profile/karpenter/ap-southeast-2/payments-production_1234567890"
+	)
+	f := reporttest.CannotTerminate(1)
+	f.Resources, f.Message = []string{fits}, "See "+tooLong
+	out := rendered(t, reporttest.Scan(f), Table, Options{})
+	for _, want := range []string{fits + "\n", "/ap-southeast-2/\n  payments-production_1234567890\n"} {
+		if !strings.Contains(out, want) {
+			t.Errorf("%q is missing from:\n%s", want, out)
+		}
+	}
+}
+
+func TestNoSampleIsNamedWithoutALiveResource(t *testing.T) {
+	f := reporttest.CannotTerminate(4)
+	f.Evidence.Statements[0].Resource = ""
+	if out := rendered(t, reporttest.Scan(f), Table, Options{}); strings.Contains(out, "    on ") {
+		t.Error(out)
+	}
+}
+
+func TestALowerBoundKeepsItsPlus(t *testing.T) {
+	r := reporttest.Scan()
+	r.Clusters[0].InstancesUnread = true
+	for _, format := range []Format{Table, Markdown} {
+		if out := rendered(t, r, format, Options{}); !strings.Contains(out, "14+ nodes") || !strings.Contains(out, "1.7+") {
+			t.Errorf("%s:\n%s", format, out)
+		}
+	}
+}

@@ -165,6 +165,7 @@ func asffFields(f *report.Finding) map[string]string {
 		"karpaudit/Evidence":      describe.Evidence(f),
 		"karpaudit/ResourceCount": strconv.Itoa(len(f.Resources)),
 		"karpaudit/WaiverReason":  f.Waiver.Reason,
+		"karpaudit/WaiverOwner":   f.Waiver.Owner,
 		"karpaudit/WaiverExpires": f.Waiver.Expires,
 	}
 	maps.DeleteFunc(fields, func(_, value string) bool { return value == "" })

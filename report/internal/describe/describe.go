@@ -15,18 +15,9 @@ import (
 	"github.com/karpaudit/karpaudit/report"
 )
 
-var layerNames = map[iam.LayerKind]string{
-	iam.Identity: "identity policy",
-	iam.Boundary: "permissions boundary",
-	iam.Session:  "session policy",
-	iam.SCP:      "SCP",
-	iam.Trust:    "trust policy",
-	iam.Resource: "resource policy",
-}
-
 // Layer names a kind of policy, and what it is attached to.
 func Layer(layer iam.LayerKind, target string) string {
-	return text.JoinNonEmpty(" on ", cmp.Or(layerNames[layer], string(layer)), target)
+	return text.JoinNonEmpty(" on ", layer.Traits().Label, target)
 }
 
 // ShortName is the name in an ARN. Anything else, such as a file's path, stays whole.
@@ -94,13 +85,12 @@ func Effect(c report.Citation, actions []string) string {
 	return string(c.Kind)
 }
 
-// SampleResource says whose values the tests show.
+// SampleResource says whose values the tests show. It is empty if they are not a live resource's.
 func SampleResource(c report.Citation) string {
-	var alike string
-	if c.Alike > 0 {
-		alike = fmt.Sprintf("and %d alike", c.Alike)
+	if c.Resource == "" || c.Alike == 0 {
+		return ShortName(c.Resource)
 	}
-	return text.JoinNonEmpty(" ", ShortName(c.Resource), alike)
+	return fmt.Sprintf("%s and %d more with the same result", ShortName(c.Resource), c.Alike)
 }
 
 // TestName is the operator and its key.
@@ -170,5 +160,11 @@ func Evidence(f *report.Finding) string {
 // Time gives a time to the minute, in UTC.
 func Time(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
 
-// Waiver gives the last day of a waiver, and its reason.
-func Waiver(x report.Exemption) string { return "Until " + x.Expires + ": " + text.JoinLines(x.Reason) }
+// Waiver gives the last day of a waiver, its owner and its reason.
+func Waiver(x report.Exemption) string {
+	var owner string
+	if x.Owner != "" {
+		owner = " (owner: " + text.JoinLines(x.Owner) + ")"
+	}
+	return "Until " + x.Expires + owner + ": " + text.JoinLines(x.Reason)
+}

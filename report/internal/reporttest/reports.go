@@ -194,6 +194,7 @@ func ManyFindings(findings int) *report.Report {
 	for i := range findings {
 		f := CannotTerminate(1)
 		f.ID, f.Cluster = fmt.Sprintf("%016x", i), fmt.Sprintf("cluster-%d", i/30)
+		f.Evidence.Statements[0].Sid = fmt.Sprint("Statement", i)
 		r.Findings = append(r.Findings, f)
 		if i%30 == 0 {
 			AddCluster(r, f.Cluster, 30, "irsa", report.Version{Judged: "1.7", Source: "tags"})
