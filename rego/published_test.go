@@ -95,12 +95,11 @@ var nistControls = map[string][2]string{
 }
 
 func controlsSection() string {
-	section := "\n## Controls\n\nThe IDs are of " + report.NISTStandard + ". A rule is evidence for one part of a control, for Karpenter alone. " +
-		"The mapping is model-written, and no assessor has reviewed it.\n\n| Control | Title | What is tested |\n|---|---|---|\n"
-	for _, id := range lists.Keys(nistControls) {
-		section += fmt.Sprintf("| %s | %s | %s |\n", id, nistControls[id][0], nistControls[id][1])
-	}
-	return section
+	rows := lists.Map(lists.Keys(nistControls), func(id string) string {
+		return fmt.Sprintf("| %s | %s | %s |\n", id, nistControls[id][0], nistControls[id][1])
+	})
+	return "\n## Controls\n\nThe IDs are of " + report.NISTStandard + ". A rule is evidence for one part of a control, for Karpenter alone. " +
+		"The mapping is model-written, and no assessor has reviewed it.\n\n| Control | Title | What is tested |\n|---|---|---|\n" + strings.Join(rows, "")
 }
 
 func TestEveryBuiltinRuleNamesItsControls(t *testing.T) {

@@ -38,15 +38,18 @@ func mergeClusters(entries []entry) []entry {
 	return merged
 }
 
-var standaloneCount = regexp.MustCompile(`(^| )\d+( |$)`)
+var (
+	standaloneCount = regexp.MustCompile(`(^| )\d+( |$)`)
+	// neighbour is another cluster in a message, as in "prod (us-east-1)". Each cluster has different ones.
+	neighbour = regexp.MustCompile(`\S+ \([a-z]+(-[a-z]+)+-\d\)`)
+)
 
 // withoutCluster is what an entry says, without the names, counts and sample
 // values that come from its cluster.
 func (e entry) withoutCluster() string {
-	parts := []string{
-		standaloneCount.ReplaceAllString(strings.ReplaceAll(e.message(), " nodes", " node"), " "),
-		e.Fix.Summary, e.Fix.Snippet, strings.Join(e.Evidence.Actions, " "),
-	}
+	message := strings.ReplaceAll(e.message(), " nodes", " node")
+	message = neighbour.ReplaceAllString(standaloneCount.ReplaceAllString(message, " "), "")
+	parts := []string{message, e.Fix.Summary, e.Fix.Snippet, strings.Join(e.Evidence.Actions, " ")}
 	var names []string
 	for _, c := range e.Evidence.Statements {
 		names = append(names, c.Policy)

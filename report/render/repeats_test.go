@@ -13,6 +13,7 @@ func cannotTerminateIn(cluster string, nodes int) report.Finding {
 	f := reporttest.CannotTerminate(nodes)
 	named := reporttest.Finding(f.Rule, f.Severity, f.Status, cluster, "")
 	f.ID, f.Cluster, f.Role = named.ID, cluster, named.Role
+	f.Message += fmt.Sprintf(" So do those of next-to-%d (eu-west-1).", nodes)
 	f.Fix.Summary = strings.ReplaceAll(f.Fix.Summary, "prod", cluster)
 	f.Evidence.Statements[0].Policy = fmt.Sprint("karpenter-2026", nodes)
 	return f

@@ -37,3 +37,9 @@ statement(reason) := sprintf("statement %s of %s", [reason.sid, reason.policy]) 
 } else := sprintf("statement %d of %s", [reason.statement, reason.policy]) if {
 	reason.statement > 0
 } else := reason.policy
+
+# METADATA
+# description: Karpenter's version, with a "+" if it is only a lower bound.
+version := concat("", [input.karpenter.version, "+"]) if {
+	input.karpenter.source in {"tags", "assumed"}
+} else := input.karpenter.version

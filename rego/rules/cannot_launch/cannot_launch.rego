@@ -21,7 +21,7 @@ checks := check.or_pass(_findings) | calls.optional({"launch"}) if input.control
 _findings contains check.finding(group, message) if {
 	some group in causes.denied(input.controller, calls.needed({"launch", "validate"}))
 	message := sprintf("Karpenter %s %s %s%s: that takes %s on %s.", [
-		input.karpenter.version, text.cannot(group), _goal(group), _where(group),
+		text.version, text.cannot(group), _goal(group), _where(group),
 		text.list(group.evidence.actions),
 		text.list({attempt.label | some attempt in group.attempts}),
 	])

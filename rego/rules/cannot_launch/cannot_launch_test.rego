@@ -56,7 +56,7 @@ test_unread_subnets_are_no_pass if fixture.only(_checks({"cluster": {"subnets": 
 test_spot_is_judged_where_tags_leave_the_version_open if {
 	beta := object.union(fixture.node("i-1", {"eks:eks-cluster-name": null, "karpenter.sh/managed-by": "prod"}), {"spot": true})
 	no_traces := {"trail": {"userAgent": ""}, "launchTemplates": {"value": []}, "instanceProfiles": {"value": []}}
-	contains(fixture.only(_checks({"statements": _no_spot, "nodes": [beta], "cluster": no_traces})).message, "0.32 cannot launch spot")
+	contains(fixture.only(_checks({"statements": _no_spot, "nodes": [beta], "cluster": no_traces})).message, "0.32+ cannot launch spot")
 }
 
 test_tagging_standard_names_the_pool_and_the_tag if {

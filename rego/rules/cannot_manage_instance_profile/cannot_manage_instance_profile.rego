@@ -21,7 +21,7 @@ checks := check.or_pass(_findings) | calls.optional({"profile"}) if input.contro
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
 	some group in causes.denied(input.controller, calls.needed({"profile"}))
 	message := sprintf("Karpenter %s %s call %s. %s", [
-		input.karpenter.version, text.cannot(group),
+		text.version, text.cannot(group),
 		text.list(group.evidence.actions), _consequence(group),
 	])
 }

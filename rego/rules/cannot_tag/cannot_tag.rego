@@ -21,7 +21,7 @@ checks := check.or_pass(_findings) if input.controller
 _findings contains check.finding(group, message) if {
 	some group in causes.denied(input.controller, calls.lifecycle("tag"))
 	message := sprintf("Karpenter %s %s add %s to %s.", [
-		input.karpenter.version, text.cannot(group),
+		text.version, text.cannot(group),
 		text.list({key | some attempt in group.attempts; some key, _ in attempt.request.request_tags}),
 		text.list(_which(group)),
 	])

@@ -32,7 +32,7 @@ _results contains check.finding(group, message) if {
 	some group in termination.blocked
 	count(group.resources) == 0
 	message := sprintf("Karpenter %s %s terminate the next node that it launches, going by that node's launch tags.", [
-		input.karpenter.version,
+		text.version,
 		text.cannot(group),
 	])
 }

@@ -56,6 +56,15 @@ _findings contains _finding(role, admissions, class) if {
 	]
 }
 
+# Whether the controller needs EC2's trust depends on whether its pod has an association.
+_findings contains check.unread("the Pod Identity associations") if {
+	role := input.controller.arn
+	input.controller.pod_identity.state == "unread"
+	not role in _node_roles
+	_runs_on_instances(role)
+	attempts.ec2_service in _trusted_services(role)
+}
+
 _any_account[role] := outsiders.admitted(trust, outsiders.other_account, request) if {
 	some role, trust in _trust
 	request := outsiders.request_on("sts:AssumeRole", role)
@@ -85,7 +94,7 @@ _purpose(role) := "the controller's role" if {
 	role in _node_roles
 } else := "which Pod Identity uses to reach the controller's role"
 
-_node_roles := {role.arn | some role in input.node_roles}
+_node_roles contains role.arn if some role in input.node_roles
 
 _other_services(role) := {_service(id) | some id in _trusted_services(role); not _needs_service(role, id)}
 

@@ -148,6 +148,14 @@ test_a_controller_on_its_instances_role_passes if fixture.passes(_checks({
 	"cluster": {"eks": {"value": {"associations": {"value": []}}}},
 }))
 
+test_ec2_with_unread_associations_is_unknown if {
+	finding := fixture.only(_checks({
+		"trust": fixture.trusting(["ec2.amazonaws.com", "pods.eks.amazonaws.com"], "sts:AssumeRole"),
+		"cluster": {"eks": {"value": {"associations": {"state": "", "value": []}}}},
+	}))
+	finding.status == "unknown"
+}
+
 test_node_role_that_pods_can_take if {
 	services := ["ec2.amazonaws.com", "pods.eks.amazonaws.com"]
 	finding := fixture.only(_checks({"node_trust": fixture.trusting(services, "sts:AssumeRole")}))

@@ -22,7 +22,7 @@ _findings contains check.fail(lower(tag.key), message, details) if {
 	nodes := [node | some node in input.cluster.nodes; _first_missing(node) == i]
 	count(nodes) > 0
 	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. A leaked one is never collected.", [
-		input.karpenter.version, _label(tag),
+		text.version, _label(tag),
 		text.counted(causes.total(nodes), "node"),
 	])
 	details := {"resources": {node.id | some node in nodes}, "remedy": _remedy(nodes[0])}
