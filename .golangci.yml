@@ -9,6 +9,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - dupl
     - durationcheck
     - errname
@@ -32,6 +33,124 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    # Imports run one way: each part of the project may import only those listed for it.
+    depguard:
+      rules:
+        iam:
+          list-mode: lax
+          files: ["${base-path}/audit/iam/**", "!$test"]
+          deny: &project
+            - {pkg: github.com/karpaudit/karpaudit, desc: see the table of packages in docs/CONTRIBUTING.md}
+          allow:
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/text
+        karpenter:
+          list-mode: lax
+          files: ["${base-path}/audit/karpenter/**", "${base-path}/audit/gap/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/internal/lists
+        snapshot:
+          list-mode: lax
+          files: ["${base-path}/audit/snapshot/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/gap
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/internal/lists
+        evaluation:
+          list-mode: lax
+          files: ["${base-path}/audit/access/**", "${base-path}/audit/fix/**", "${base-path}/audit/hint/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+            - github.com/karpaudit/karpaudit/internal/text
+        collect:
+          list-mode: lax
+          files: ["${base-path}/audit/collect/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/gap
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/awsclient
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+        install:
+          list-mode: lax
+          files: ["${base-path}/audit/install/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/access
+            - github.com/karpaudit/karpaudit/audit/gap
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+        propose:
+          list-mode: lax
+          files: ["${base-path}/audit/propose/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/install
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/text
+            - github.com/karpaudit/karpaudit/internal/tfplan
+        rego:
+          list-mode: lax
+          files: ["${base-path}/rego/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/access
+            - github.com/karpaudit/karpaudit/audit/gap
+            - github.com/karpaudit/karpaudit/audit/hint
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/install
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+            - github.com/karpaudit/karpaudit/internal/text
+            - github.com/karpaudit/karpaudit/rego
+            - github.com/karpaudit/karpaudit/report$
+        report:
+          list-mode: lax
+          files: ["${base-path}/report/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/gap
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+            - github.com/karpaudit/karpaudit/internal/text
+            - github.com/karpaudit/karpaudit/report
+        commands:
+          list-mode: lax
+          files: ["${base-path}/cmd/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit$
+            - github.com/karpaudit/karpaudit/internal/keyvalue
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/text
+            - github.com/karpaudit/karpaudit/report
+        no-io:
+          list-mode: lax
+          files: ["${base-path}/audit/*/**", "!${base-path}/audit/collect/**", "!$test"]
+          deny:
+            - {pkg: github.com/aws, desc: only audit/collect reads AWS}
+            - {pkg: github.com/open-policy-agent, desc: only rego runs OPA}
+            - {pkg: net/http, desc: only audit/collect reads AWS}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.ReadCloser).Close]
     gocognit:

@@ -4,13 +4,17 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/collect"
+	"github.com/karpaudit/karpaudit/audit/install"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 	"github.com/karpaudit/karpaudit/rego"
-	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -23,10 +27,11 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := a.report(a.proposed, a.judge(ctx, a.proposed, a.subjects(a.proposed, a.settings), withFixes))
+	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))
 	if o.Plan != nil {
-		running := input.Settings{Context: a.settings.Context}
-		live := a.report(a.live, a.judge(ctx, a.live, a.subjects(a.live, running), withoutFixes))
+		// The live side is judged at the version that runs, whatever the plan is for.
+		running := a.resolve(a.live.snapshot, nil, nil)
+		live := a.report(running, a.judge(ctx, a.clustersOf(running), withoutFixes))
 		if len(o.Versions) > 0 {
 			result.NotChecked = append(result.NotChecked, comparedVersions(live)...)
 		}
@@ -45,9 +50,9 @@ func Collect(ctx context.Context, o Options, w io.Writer) ([]report.Gap, error) 
 		return nil, err
 	}
 	// Only judging shows what the simulator must be asked.
-	blind := slices.DeleteFunc(a.subjects(a.proposed, a.settings), func(sub *subject) bool { return !sub.account.SCPsUnread() })
-	a.judge(ctx, a.proposed, blind, withFixes)
-	return gapsOf(a.live), a.live.Write(w)
+	simulated := lists.Filter(a.clustersOf(a.proposed), func(c *judgedCluster) bool { return c.account.Observed.SCPsUnread() })
+	a.judge(ctx, simulated, withFixes)
+	return a.gapsOf(a.live), a.live.snapshot.Write(w)
 }
 
 // Members returns the accounts in scope with their SCPs, to be scanned in batches.
@@ -63,20 +68,40 @@ func Members(ctx context.Context, o Options) ([]Member, error) {
 
 // An audit is one run's state.
 type audit struct {
-	options  Options
-	settings input.Settings
+	options Options
+	// versions holds Options.Versions, parsed.
+	versions map[string]karpenter.Range
+	resolver *install.Resolver
 	engine   *rego.Engine
 	// collector is nil when a snapshot is judged.
 	collector *collect.Collector
 	// proposed is live with the user's changes, if any.
-	live, proposed *snapshot.Snapshot
+	live, proposed *state
+}
+
+// A state is the accounts as they are, or as a change would leave them, with the
+// installs in each.
+type state struct {
+	snapshot *snapshot.Snapshot
+	accounts []*install.Account
+	proposed bool
+	// notes say what a plan left open.
+	notes []snapshot.Note
+}
+
+// resolve is the one way from observations to installs. changes is by account ID.
+func (a *audit) resolve(s *snapshot.Snapshot, versions map[string]karpenter.Range, changes map[string]*install.Change) *state {
+	accounts, _ := parallel.Map(s.Accounts, func(account *snapshot.Account) (*install.Account, error) {
+		return a.resolver.Resolve(account, install.Settings{Now: s.TakenAt, Scope: s.Scope, Versions: versions, Change: changes[account.ID]}), nil
+	})
+	return &state{snapshot: s, accounts: accounts, proposed: changes != nil}
 }
 
 func open(ctx context.Context, o Options) (*audit, error) {
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	settings, err := o.settings()
+	versions, err := o.parseVersions()
 	if err != nil {
 		return nil, err
 	}
@@ -94,33 +119,41 @@ func open(ctx context.Context, o Options) (*audit, error) {
 		return nil, err
 	}
 
-	a := &audit{options: o, settings: settings}
-	if err := a.read(ctx); err != nil {
+	a := &audit{options: o, versions: versions, resolver: install.NewResolver(new(access.Parser))}
+	observed, err := a.read(ctx)
+	if err != nil {
 		return nil, err
 	}
-	if a.proposed, err = change.apply(ctx, a.live, a.collector); err != nil {
+	a.live = a.resolve(observed, versions, nil)
+	if err := a.checkControllerFlags(); err != nil {
+		return nil, err
+	}
+	if a.proposed, err = a.propose(ctx, change); err != nil {
 		return nil, err
 	}
 	a.engine, err = engine()
 	return a, err
 }
 
-func (a *audit) read(ctx context.Context) (err error) {
+func (a *audit) read(ctx context.Context) (*snapshot.Snapshot, error) {
 	if file := a.options.Snapshot; file != nil {
-		if a.live, err = snapshot.Read(file.Text); err != nil {
-			return fmt.Errorf("%s: %w", file.Name, err)
+		s, err := snapshot.Read(file.Text)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
-		return narrow(a.live, a.options)
+		return s, applyScope(s, a.options)
 	}
+	var err error
 	if a.collector, err = connect(ctx, a.options); err != nil {
-		return err
+		return nil, err
 	}
-	a.live, err = a.collector.Collect(ctx)
-	return err
+	return a.collector.Collect(ctx, func(s *snapshot.Snapshot, account *snapshot.Account) []snapshot.Query {
+		return a.resolver.Wanted(account, install.Settings{Now: s.TakenAt, Scope: s.Scope})
+	})
 }
 
 func connect(ctx context.Context, o Options) (*collect.Collector, error) {
-	config, err := collect.LoadConfig(ctx, o.Profile)
+	config, err := awsclient.LoadConfig(ctx, o.Profile)
 	if err != nil {
 		return nil, err
 	}

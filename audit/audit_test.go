@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/karpaudit/karpaudit/audit/awstest"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/accounttest"
+	"github.com/karpaudit/karpaudit/internal/awstest"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -25,10 +27,10 @@ func TestDemo(t *testing.T) {
 }
 
 // inOrganization puts the account where it cannot read its SCPs.
-func (w world) inOrganization(t *testing.T, simulator func(snapshot.Question) snapshot.Simulation) *awstest.Server {
+func inOrganization(t *testing.T, c *accounttest.Cluster, simulator func(snapshot.Question) snapshot.Simulation) *awstest.Server {
 	t.Helper()
-	w.account.Organization = snapshot.Have(snapshot.Membership{ID: "o-1", ManagementAccount: "999988887777"})
-	server := w.serve(t)
+	c.Organization = snapshot.Have(snapshot.Membership{ID: "o-1", ManagementAccount: "999988887777"})
+	server := serve(t, c)
 	server.Inject(awstest.Fault{Kind: awstest.Deny, Action: "organizations:List*"})
 	server.Simulator = simulator
 	return server
@@ -41,9 +43,9 @@ func scpDenying(action string, missing ...string) func(snapshot.Question) snapsh
 }
 
 func TestSimulatorStandsInForUnreadableSCPs(t *testing.T) {
-	w := newWorld(t)
-	w.grow(400, func(int, *snapshot.Instance) {})
-	server := w.inOrganization(t, scpDenying("ec2:TerminateInstances", "aws:ResourceTag/absent"))
+	c := newStaging()
+	setNodes(c, 400, func(int, *snapshot.Instance) {})
+	server := inOrganization(t, c, scpDenying("ec2:TerminateInstances", "aws:ResourceTag/absent"))
 	live := scan(t, onlyStaging)
 	wantVerdicts(t, live, "fail cannot-terminate")
 	if f := live.Findings[0]; len(f.Resources) != 400 || len(f.Fix.Statements) > 0 {
@@ -57,18 +59,18 @@ func TestSimulatorStandsInForUnreadableSCPs(t *testing.T) {
 	if gaps, err := Collect(t.Context(), onlyStaging, &saved); err != nil || len(gaps) > 0 {
 		t.Fatal(gaps, err)
 	}
-	offline := Options{Snapshot: &File{Text: saved.Bytes()}}
-	again := scan(t, offline)
+	fromFile := Options{Snapshot: &File{Text: saved.Bytes()}}
+	again := scan(t, fromFile)
 	if diff := cmp.Diff(live.Findings, again.Findings); diff != "" {
 		t.Errorf("the snapshot gives other findings: %s", diff)
 	}
 
-	offline.Versions = map[string]string{"": "0.37"}
-	if scan(t, offline).Complete {
+	fromFile.Versions = map[string]string{"": "0.37"}
+	if scan(t, fromFile).Complete {
 		t.Error("requests that were never simulated left no gap")
 	}
-	offline.Versions, offline.SkipSCPs = nil, true
-	skipping := scan(t, offline)
+	fromFile.Versions, fromFile.SkipSCPs = nil, true
+	skipping := scan(t, fromFile)
 	wantVerdicts(t, skipping)
 	if skipping.CompareBaseline(live); len(skipping.Resolved) > 0 {
 		t.Error("skipping SCPs resolved a finding that one of them causes")
@@ -76,12 +78,12 @@ func TestSimulatorStandsInForUnreadableSCPs(t *testing.T) {
 }
 
 func TestSimulatedDenialOnAnUnknownKeyIsUnknown(t *testing.T) {
-	newWorld(t).inOrganization(t, scpDenying("ec2:TerminateInstances", "aws:SourceVpc"))
+	inOrganization(t, newStaging(), scpDenying("ec2:TerminateInstances", "aws:SourceVpc"))
 	wantVerdicts(t, scan(t, onlyStaging), "unknown cannot-terminate")
 }
 
 func TestNoSCPsAndNoSimulatorIsNoPass(t *testing.T) {
-	newWorld(t).inOrganization(t, nil)
+	inOrganization(t, newStaging(), nil)
 	r := scan(t, onlyStaging)
 	if r.ExitCode(report.Medium) != report.ExitIncomplete || r.Clusters[0].Checks["cannot-terminate"] != report.Unknown {
 		t.Errorf("exit %d, checks %v", r.ExitCode(report.Medium), r.Clusters[0].Checks)
@@ -89,7 +91,7 @@ func TestNoSCPsAndNoSimulatorIsNoPass(t *testing.T) {
 }
 
 func TestConfirmReportsDisagreement(t *testing.T) {
-	newWorld(t).serve(t).Simulator = func(snapshot.Question) snapshot.Simulation { return snapshot.Simulation{Allowed: true} }
+	serve(t, newStaging()).Simulator = func(snapshot.Question) snapshot.Simulation { return snapshot.Simulation{Allowed: true} }
 	r := scan(t, Options{Clusters: onlyStaging.Clusters, Confirm: true})
 	var disputed []string
 	for _, gap := range r.Gaps {
@@ -101,16 +103,16 @@ func TestConfirmReportsDisagreement(t *testing.T) {
 }
 
 func TestUnparsablePolicyIsAGap(t *testing.T) {
-	w := newWorld(t)
-	w.add(`{"Effect":"Deny","Action":"*","Resource":"*","Condition":{"StringEqual":{"a:b":"c"}}}`)
-	r := scan(t, w.offline(t))
+	c := newStaging()
+	c.AddStatements(`{"Effect":"Deny","Action":"*","Resource":"*","Condition":{"StringEqual":{"a:b":"c"}}}`)
+	r := scan(t, offline(c))
 	if len(r.Gaps) != 1 || !strings.Contains(r.Gaps[0].Error, "StringEqual") || r.Clusters[0].Checks["cannot-terminate"] != report.Unknown {
 		t.Errorf("gaps %v, checks %v", r.Gaps, r.Clusters[0].Checks)
 	}
 }
 
 func TestNewerVersionIsJudgedAsTheNewest(t *testing.T) {
-	o := newWorld(t).offline(t)
+	o := offline(newStaging())
 	o.Versions = map[string]string{"staging": "9.1"}
 	r := scan(t, o)
 	if got := r.Clusters[0].Version; got.Judged == "9.1" || r.Clusters[0].Checks["cannot-launch"] != report.Pass {
@@ -122,7 +124,7 @@ func TestNewerVersionIsJudgedAsTheNewest(t *testing.T) {
 }
 
 func TestMisspeltClusterIsNoPass(t *testing.T) {
-	o := newWorld(t).offline(t)
+	o := offline(newStaging())
 	o.Versions = map[string]string{"stagign": "1.14"}
 	if r := scan(t, o); len(r.Gaps) != 1 || !strings.Contains(r.Gaps[0].Error, "stagign") {
 		t.Errorf("gaps are %v", r.Gaps)
@@ -130,20 +132,23 @@ func TestMisspeltClusterIsNoPass(t *testing.T) {
 }
 
 func TestRefusalThatNoFindingExplainsIsAWarning(t *testing.T) {
-	w := newWorld(t)
-	w.edit(t, terminate, `"Action":"ec2:RebootInstances"`)
-	w.staging.Trail.Refusals = []snapshot.Refusal{{Action: "ec2:CreateFleet", At: w.TakenAt}, {Action: "ec2:TerminateInstances", At: w.TakenAt}}
-	if r := scan(t, w.offline(t)); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ec2:CreateFleet") {
+	c := newStaging()
+	c.ReplaceInPolicy(terminate, `"Action":"ec2:RebootInstances"`)
+	for _, action := range []string{"ec2:CreateFleet", "ec2:TerminateInstances"} {
+		refusal := c.AddCall(c.Controller, time.Minute)
+		refusal.Action, refusal.ErrorCode = action, "Client.UnauthorizedOperation"
+	}
+	if r := scan(t, offline(c)); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ec2:CreateFleet") {
 		t.Errorf("warnings are %v", r.Warnings)
 	}
 }
 
 func TestFindingKeepsItsID(t *testing.T) {
 	id := func(nodes int, sid string) string {
-		w := newWorld(t)
-		w.edit(t, `"Sid":"Terminate","Effect":"Allow","Action":"ec2:TerminateInstances"`, `"Sid":"`+sid+`","Effect":"Allow","Action":"ec2:TerminateInstances"`)
-		w.grow(nodes, func(i int, node *snapshot.Instance) { node.Tags["kubernetes.io/cluster/staging"] = sid[i:] })
-		return scan(t, w.offline(t)).Findings[0].ID
+		c := newStaging()
+		c.ReplaceInPolicy(`"Sid":"Terminate","Effect":"Allow","Action":"ec2:TerminateInstances"`, `"Sid":"`+sid+`","Effect":"Allow","Action":"ec2:TerminateInstances"`)
+		setNodes(c, nodes, func(i int, node *snapshot.Instance) { node.Tags["kubernetes.io/cluster/staging"] = sid[i:] })
+		return scan(t, offline(c)).Findings[0].ID
 	}
 	if a, b := id(1, "One"), id(3, "Another"); a != b {
 		t.Errorf("%s became %s", a, b)
@@ -151,26 +156,23 @@ func TestFindingKeepsItsID(t *testing.T) {
 }
 
 func TestPoliciesForOneRoleAddUp(t *testing.T) {
-	w := newWorld(t)
-	whole := w.account.Policies[iamPrefix+"policy/staging-autoscaling"].Value.Document
-	o := w.offline(t)
+	c := newStaging()
+	o := offline(c)
 	o.Policies = []RoleFile{
-		{controller, File{"a.json", []byte(whole)}},
-		{iamPrefix + "role/" + controller, File{"b.json", []byte(document(`{"Effect":"Allow","Action":"iam:PassRole","Resource":"*"}`))}},
+		{controller, File{"a.json", []byte(c.Policy)}},
+		{c.Controller, File{"b.json", []byte(accounttest.Document(`{"Effect":"Allow","Action":"iam:PassRole","Resource":"*"}`))}},
 	}
 	wantVerdicts(t, scan(t, o), "fail can-pass-any-role")
 }
 
 func TestPlanThatMovesTheControllerToAnUnreadRole(t *testing.T) {
-	w := newWorld(t)
-	spare := w.account.Roles[iamPrefix+"role/"+controller]
-	spare.Value.Attached.Value = nil
-	w.account.Roles[iamPrefix+"role/spare"] = spare
-	w.serve(t)
-	association := `{"cluster_name":"staging","namespace":"kube-system","service_account":"karpenter","role_arn":"` + iamPrefix + `role/%s"}`
+	c := newStaging()
+	spare := c.PutRole("spare", accounttest.PodIdentityTrust, accounttest.Allowing("s3:GetObject"))
+	serve(t, c)
+	association := `{"cluster_name":"staging","namespace":"kube-system","service_account":"karpenter","role_arn":"%s"}`
 	plan := fmt.Sprintf(`{"format_version":"1.2","planned_values":{},"resource_changes":[{"address":"aws_eks_pod_identity_association.a",
 		"mode":"managed","type":"aws_eks_pod_identity_association","name":"a",
-		"change":{"actions":["update"],"before":`+association+`,"after":`+association+`}}]}`, controller, "spare")
+		"change":{"actions":["update"],"before":`+association+`,"after":`+association+`}}]}`, c.Controller, spare)
 
 	r := scan(t, Options{Clusters: onlyStaging.Clusters, Plan: &File{"plan.json", []byte(plan)}})
 	if !slices.Contains(verdicts(r), "fail cannot-terminate") || r.ExitCode(report.Medium) != report.ExitFailed {
@@ -179,12 +181,20 @@ func TestPlanThatMovesTheControllerToAnUnreadRole(t *testing.T) {
 }
 
 func TestGivenContextWinsOverWhatTheNodesSuggest(t *testing.T) {
-	w := newWorld(t)
-	w.grow(1, func(_ int, node *snapshot.Instance) { node.Metadata.Tokens = "required" })
-	guard := document(`{"Effect":"Deny","Action":"ssm:*","Resource":"*","Condition":{"NumericLessThan":{"ec2:RoleDelivery":"2.0"}}}`)
-	o := w.offline(t)
+	c := newStaging()
+	setNodes(c, 1, func(_ int, node *snapshot.Instance) { node.Metadata.Tokens = "required" })
+	guard := accounttest.Document(`{"Effect":"Deny","Action":"ssm:*","Resource":"*","Condition":{"NumericLessThan":{"ec2:RoleDelivery":"2.0"}}}`)
+	o := offline(c)
 	o.AddedPolicies = []RoleFile{{"staging-node", File{"guard.json", []byte(guard)}}}
 	wantVerdicts(t, scan(t, o))
 	o.Context = map[string][]string{"ec2:RoleDelivery": {"1.0"}}
 	wantVerdicts(t, scan(t, o), "fail node-lacks-ssm")
+}
+
+func TestMisspeltControllerRoleIsRefused(t *testing.T) {
+	serve(t, newStaging())
+	_, err := Scan(t.Context(), Options{ControllerRoles: map[string]string{"staging": "typo"}})
+	if err == nil || !strings.Contains(err.Error(), `no role "typo"`) {
+		t.Errorf("got %v", err)
+	}
 }

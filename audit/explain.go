@@ -27,19 +27,19 @@ func Explain(ctx context.Context, o Options, name string) (*report.Explanation, 
 	if strings.HasPrefix(name, "aws://") {
 		name = name[strings.LastIndexByte(name, '/')+1:]
 	}
-	subjects := a.subjects(a.proposed, a.settings)
-	matches := matchingNodes(subjects, name)
+	clusters := a.clustersOf(a.proposed)
+	matches := matchingNodes(clusters, name)
 	if len(matches) == 0 {
-		matches = matchingFindings(a.judge(ctx, a.proposed, subjects, withFixes), name)
+		matches = matchingFindings(a.judge(ctx, clusters, withFixes), name)
 	}
 	switch len(matches) {
 	case 0:
-		return a.explainMissing(ctx, subjects, name)
+		return a.explainMissing(ctx, clusters, name)
 	case 1:
 		if m := matches[0]; m.node != nil {
-			return a.explainNode(ctx, m.subject, m.node), nil
+			return a.explainNode(ctx, m.judgedCluster, m.node), nil
 		}
-		return a.explainFinding(ctx, matches[0].subject, matches[0].finding), nil
+		return a.explainFinding(ctx, matches[0].judgedCluster, matches[0].finding), nil
 	default:
 		var ids []string
 		for _, m := range matches[:min(len(matches), 5)] {
@@ -51,67 +51,66 @@ func Explain(ctx context.Context, o Options, name string) (*report.Explanation, 
 
 // A match is either a node or a finding.
 type match struct {
-	*subject
+	*judgedCluster
 	node    *snapshot.Instance
 	finding *rego.Finding
 }
 
 func (m match) String() string {
 	if m.node != nil {
-		return fmt.Sprintf("%s (%s)", m.node.ID, m.cluster.Name)
+		return fmt.Sprintf("%s (%s)", m.node.ID, m.install.Name)
 	}
-	return fmt.Sprintf("%s (%s)", m.finding.ID, m.cluster.Name)
+	return fmt.Sprintf("%s (%s)", m.finding.ID, m.install.Name)
 }
 
-func matchingNodes(subjects []*subject, name string) []match {
+func matchingNodes(clusters []*judgedCluster, name string) []match {
 	var matches []match
-	for _, sub := range subjects {
-		for i := range sub.cluster.Nodes.Value {
-			node := &sub.cluster.Nodes.Value[i]
+	for _, c := range clusters {
+		for _, node := range c.install.Nodes.Value {
 			host, _, _ := strings.Cut(node.PrivateDNSName, ".")
 			byResourceName := strings.HasPrefix(name, node.ID+".")
-			if name != "" && slices.Contains([]string{node.ID, node.PrivateDNSName, host, node.Tags["Name"]}, name) || byResourceName {
-				matches = append(matches, match{subject: sub, node: node})
+			if (name != "" && slices.Contains([]string{node.ID, node.PrivateDNSName, host, node.Tags["Name"]}, name)) || byResourceName {
+				matches = append(matches, match{judgedCluster: c, node: node})
 			}
 		}
 	}
 	return matches
 }
 
-func matchingFindings(subjects []*subject, name string) []match {
+func matchingFindings(clusters []*judgedCluster, name string) []match {
 	var matches []match
-	for _, sub := range subjects {
-		for i := range sub.Findings {
-			if finding := &sub.Findings[i]; name == finding.ID || name == finding.Rule {
-				matches = append(matches, match{subject: sub, finding: finding})
+	for _, c := range clusters {
+		for i := range c.Findings {
+			if finding := &c.Findings[i]; name == finding.ID || name == finding.Rule {
+				matches = append(matches, match{judgedCluster: c, finding: finding})
 			}
 		}
 	}
 	return matches
 }
 
-func (sub *subject) place() string {
-	return fmt.Sprintf("%s (%s, %s)", sub.cluster.Name, sub.account.ID, sub.cluster.Region)
+func (c *judgedCluster) location() string {
+	return fmt.Sprintf("%s (%s, %s)", c.install.Name, c.account.Observed.ID, c.install.Region)
 }
 
-func (a *audit) explainNode(ctx context.Context, sub *subject, node *snapshot.Instance) *report.Explanation {
-	a.judge(ctx, a.proposed, []*subject{sub}, withFixes)
+func (a *audit) explainNode(ctx context.Context, c *judgedCluster, node *snapshot.Instance) *report.Explanation {
+	a.judge(ctx, []*judgedCluster{c}, withFixes)
 	e := &report.Explanation{Verdict: iam.Unknown}
-	if role := sub.cluster.Controller.Value.Role; role != "" {
-		instance := sub.judge().View().Instance(sub.cluster, node)
-		e = a.traceRole(ctx, sub, role, instance.Target(iam.Request{Action: "ec2:TerminateInstances"}))
+	if role := c.install.Controller.Value; role != "" {
+		instance := c.judge().View().Instance(c.install, node)
+		e = a.traceRole(ctx, c, role, instance.Target(iam.Request{Action: "ec2:TerminateInstances"}))
 	} else {
 		e.Notes = []string{"No controller role was found for the cluster. Name it with --controller-role CLUSTER=ROLE."}
 	}
-	e.Subject = fmt.Sprintf("Node %s of %s", strings.TrimSpace(node.ID+" "+node.PrivateDNSName), sub.place())
+	e.Subject = fmt.Sprintf("Node %s of %s", strings.TrimSpace(node.ID+" "+node.PrivateDNSName), c.location())
 
-	for _, finding := range sub.Findings {
+	for _, finding := range c.Findings {
 		if slices.Contains(finding.Resources, node.ID) {
 			e.Notes = append(e.Notes, finding.Evidence.Hints...)
 			e.Notes = append(e.Notes, fmt.Sprintf("Finding %s (%s). %s", finding.ID, finding.Rule, finding.Fix.Summary))
 		}
 	}
-	e.Notes = append(e.Notes, a.inspect(ctx, sub, node.ID)...)
+	e.Notes = append(e.Notes, a.inspect(ctx, c, node.ID)...)
 	if e.Verdict == iam.Allowed {
 		e.Notes = append(e.Notes, "IAM is not what holds this node. Look in Kubernetes: the node pool's disruption budgets, "+
 			"a PodDisruptionBudget, a karpenter.sh/do-not-disrupt annotation on the node or a pod, "+
@@ -120,43 +119,43 @@ func (a *audit) explainNode(ctx context.Context, sub *subject, node *snapshot.In
 	return e
 }
 
-func (a *audit) explainFinding(ctx context.Context, sub *subject, finding *rego.Finding) *report.Explanation {
+func (a *audit) explainFinding(ctx context.Context, c *judgedCluster, finding *rego.Finding) *report.Explanation {
 	e := &report.Explanation{}
 	if len(finding.Attempts) > 0 {
-		e = a.explainAttempt(ctx, sub, finding)
+		e = a.explainAttempt(ctx, c, finding)
 	}
-	e.Subject = fmt.Sprintf("%s in %s: %s", finding.Rule, sub.place(), finding.Message)
+	e.Subject = fmt.Sprintf("%s in %s: %s", finding.Rule, c.location(), finding.Message)
 	e.Notes = slices.Concat(e.Notes, finding.Evidence.Hints, []string{"Fix: " + finding.Fix.Summary})
 	return e
 }
 
-func (a *audit) explainAttempt(ctx context.Context, sub *subject, finding *rego.Finding) *report.Explanation {
+func (a *audit) explainAttempt(ctx context.Context, c *judgedCluster, finding *rego.Finding) *report.Explanation {
 	attempt := finding.Attempts[0]
 	admission := attempt.Admission
 	switch {
 	case admission == nil:
-		return a.traceRole(ctx, sub, finding.Role, attempt.Request)
+		return a.traceRole(ctx, c, finding.Role, attempt.Request)
 	case admission.Session != nil:
-		return a.trace(ctx, sub, new(access.Parser).Session(*admission.Session), attempt.Request, admission.Layer)
+		return a.trace(ctx, c, new(access.Parser).Session(*admission.Session), attempt.Request, admission.Layer)
 	default:
-		return a.trace(ctx, sub, access.FromCaller(admission.Caller), attempt.Request, admission.Layer)
+		return a.trace(ctx, c, access.FromCaller(admission.Caller), attempt.Request, admission.Layer)
 	}
 }
 
 // traceRole explains a request by a role as it acts for the cluster.
-func (a *audit) traceRole(ctx context.Context, sub *subject, role string, request iam.Request) *report.Explanation {
-	principal := sub.judge().View().Principal(sub.cluster, role)
-	return a.trace(ctx, sub, new(access.Parser).Session(principal.Session), request)
+func (a *audit) traceRole(ctx context.Context, c *judgedCluster, role string, request iam.Request) *report.Explanation {
+	principal := c.judge().View().Principal(c.install, role)
+	return a.trace(ctx, c, new(access.Parser).Session(principal.Session), request)
 }
 
 // trace explains a request, asking AWS's simulator about unread SCPs if the scan is live.
-func (a *audit) trace(ctx context.Context, sub *subject, p *access.ParsedPrincipal, request iam.Request, path ...access.Layer) *report.Explanation {
+func (a *audit) trace(ctx context.Context, c *judgedCluster, p *access.ParsedPrincipal, request iam.Request, path ...access.Layer) *report.Explanation {
 	parser := new(access.Parser)
-	evaluator := access.NewEvaluator(parser, sub.account.Simulations)
+	evaluator := access.NewEvaluator(parser, c.account.Observed.Simulations)
 	trace := evaluator.Trace(p, request, path...)
 	if questions := evaluator.Questions(); len(questions) > 0 && a.collector != nil {
-		a.ask(ctx, a.proposed, []*subject{sub}, func(*subject) []snapshot.Question { return questions })
-		trace = access.NewEvaluator(parser, sub.account.Simulations).Trace(p, request, path...)
+		a.ask(ctx, []*judgedCluster{c}, func(*judgedCluster) []snapshot.Question { return questions })
+		trace = access.NewEvaluator(parser, c.account.Observed.Simulations).Trace(p, request, path...)
 	}
 	return explanation(p.ID, request, trace)
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/accounttest"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -18,10 +19,10 @@ func explain(t *testing.T, o Options, name string) (e *report.Explanation, notes
 }
 
 func TestExplainTakesEveryNameOfANode(t *testing.T) {
-	w := newWorld(t)
-	node := w.staging.Nodes.Value[0]
-	for _, name := range []string{node.ID, node.PrivateDNSName, node.ID + ".eu-west-1.compute.internal", "aws:///eu-west-1a/" + node.ID} {
-		e, notes := explain(t, w.offline(t), name)
+	c := newStaging()
+	node := c.Nodes()[0]
+	for _, name := range []string{node.ID, node.PrivateDNSName, node.ID + ".ec2.internal", "aws:///us-east-1a/" + node.ID} {
+		e, notes := explain(t, offline(c), name)
 		if !strings.HasSuffix(e.Resource, node.ID) || e.Verdict != "allowed" || !strings.Contains(notes, "do-not-disrupt") {
 			t.Errorf("%s: got %+v", name, e)
 		}
@@ -37,9 +38,9 @@ func TestExplainRefusesWhatItCannotTell(t *testing.T) {
 }
 
 func TestExplainLive(t *testing.T) {
-	w := newWorld(t)
-	id := w.staging.Nodes.Value[0].ID
-	w.serve(t).Protected = []string{id}
+	c := newStaging()
+	id := c.Nodes()[0].ID
+	serve(t, c).Protected = []string{id}
 	if _, notes := explain(t, onlyStaging, id); !strings.Contains(notes, "Termination protection is on") {
 		t.Errorf("a protected node: %s", notes)
 	}
@@ -49,11 +50,11 @@ func TestExplainLive(t *testing.T) {
 }
 
 func TestExplainTracesATrustPolicy(t *testing.T) {
-	w := newWorld(t)
-	role := w.account.Roles[iamPrefix+"role/"+controller].Value
-	role.Trust = document(`{"Effect":"Allow","Principal":{"Service":"pods.eks.amazonaws.com"},"Action":"sts:AssumeRole"}`)
-	w.account.Roles[iamPrefix+"role/"+controller] = snapshot.Have(role)
-	e, _ := explain(t, w.offline(t), "cannot-assume-role")
+	c := newStaging()
+	c.EditRole(c.Controller, func(role *snapshot.Role) {
+		role.Trust = accounttest.Document(`{"Effect":"Allow","Principal":{"Service":"pods.eks.amazonaws.com"},"Action":"sts:AssumeRole"}`)
+	})
+	e, _ := explain(t, offline(c), "cannot-assume-role")
 	if e.Action != "sts:TagSession" || e.Verdict != "denied" || len(e.Layers) != 1 || e.Layers[0].Kind != "trust" {
 		t.Errorf("got %+v", e)
 	}

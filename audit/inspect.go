@@ -12,11 +12,11 @@ const goneNote = "Once an instance is gone EC2 has no tags to check a condition 
 	"so it reports a call to terminate it as a denial. That is no fault of the policy."
 
 // inspect says what, besides IAM, keeps EC2 from terminating an instance.
-func (a *audit) inspect(ctx context.Context, sub *subject, id string) []string {
+func (a *audit) inspect(ctx context.Context, c *judgedCluster, id string) []string {
 	if a.collector == nil {
 		return []string{"Termination protection is not in a snapshot. Run this against AWS to check it."}
 	}
-	status, err := a.collector.Inspect(ctx, sub.account.ID, sub.cluster.Region, id)
+	status, err := a.collector.Inspect(ctx, c.account.Observed.ID, c.install.Region, id)
 	switch {
 	case err != nil:
 		return []string{fmt.Sprintf("The instance's present state could not be read: %v.", err)}
@@ -35,30 +35,30 @@ func (a *audit) inspect(ctx context.Context, sub *subject, id string) []string {
 var instanceID = regexp.MustCompile(`^i-[0-9a-f]{8,17}\b`)
 
 // explainMissing looks for an instance that is not among the nodes.
-func (a *audit) explainMissing(ctx context.Context, subjects []*subject, name string) (*report.Explanation, error) {
+func (a *audit) explainMissing(ctx context.Context, clusters []*judgedCluster, name string) (*report.Explanation, error) {
 	notFound := fmt.Errorf("%q is no Karpenter node and no finding of this scan", name)
-	if gaps := len(a.live.Gaps); gaps > 0 {
+	if gaps := len(a.gapsOf(a.live)); gaps > 0 {
 		notFound = fmt.Errorf("%w, but %d reads failed (karpaudit scan lists them)", notFound, gaps)
 	}
 	id := instanceID.FindString(name)
-	if id == "" || a.collector == nil || len(subjects) == 0 {
+	if id == "" || a.collector == nil || len(clusters) == 0 {
 		return nil, notFound
 	}
 	asked := map[[2]string]bool{}
-	for _, sub := range subjects {
-		place := [2]string{sub.account.ID, sub.cluster.Region}
+	for _, c := range clusters {
+		place := [2]string{c.account.Observed.ID, c.install.Region}
 		if asked[place] {
 			continue
 		}
 		asked[place] = true
-		status, err := a.collector.Inspect(ctx, sub.account.ID, sub.cluster.Region, id)
+		status, err := a.collector.Inspect(ctx, c.account.Observed.ID, c.install.Region, id)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%w, and looking for it failed: %w", notFound, err)
 		case status.State == "shutting-down", status.Gone && status.State != "":
 			return &report.Explanation{Subject: fmt.Sprintf("Instance %s is already gone (%s)", id, status.State), Notes: []string{goneNote}}, nil
 		case !status.Gone:
-			return nil, fmt.Errorf("%s is %s in %s, but is no Karpenter node of the clusters in scope", id, status.State, sub.cluster.Region)
+			return nil, fmt.Errorf("%s is %s in %s, but is no Karpenter node of the clusters in scope", id, status.State, c.install.Region)
 		}
 	}
 	return &report.Explanation{

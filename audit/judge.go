@@ -2,15 +2,17 @@ package audit
 
 import (
 	"context"
+	"maps"
 	"runtime"
 	"slices"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 	"github.com/karpaudit/karpaudit/rego"
-	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -27,81 +29,74 @@ const (
 	withoutFixes depth = false
 )
 
-// A subject is a cluster with the means to judge it and, once judged, the outcome.
-type subject struct {
-	account *snapshot.Account
-	cluster *snapshot.Cluster
+// A judgedCluster is an install with the means to judge it and, once that is done,
+// the outcome.
+type judgedCluster struct {
+	account *install.Account
+	install *install.Install
 	judge   func() *rego.Judge
 	*rego.Outcome
 }
 
-// subjects returns the clusters in scope. The rest still count as their neighbours.
-func (a *audit) subjects(s *snapshot.Snapshot, settings input.Settings) []*subject {
-	var subjects []*subject
-	for _, account := range s.Accounts {
-		judge := sync.OnceValue(func() *rego.Judge { return a.engine.Judge(account, s.TakenAt, settings) })
-		for _, c := range account.Clusters {
-			if selected(a.options.Regions, c.Region) && selected(a.options.Clusters, c.Name) {
-				subjects = append(subjects, &subject{account: account, cluster: c, judge: judge})
+// clustersOf returns the installs in scope. The rest still count as their neighbours.
+func (a *audit) clustersOf(s *state) []*judgedCluster {
+	var clusters []*judgedCluster
+	for _, account := range s.accounts {
+		judge := sync.OnceValue(func() *rego.Judge {
+			judge := a.engine.Judge(account, a.options.Context)
+			if a.options.ungrouped {
+				return judge.Ungrouped()
+			}
+			return judge
+		})
+		for _, in := range account.Installs {
+			if !in.OutOfScope && selected(a.options.Regions, in.Region) && selected(a.options.Clusters, in.Name) {
+				clusters = append(clusters, &judgedCluster{account: account, install: in, judge: judge})
 			}
 		}
 	}
-	return subjects
+	return clusters
 }
 
 // judge runs the rules, hands their open questions to AWS, and runs them again.
 // The end of ctx stops the asking, never the judging.
-func (a *audit) judge(ctx context.Context, s *snapshot.Snapshot, subjects []*subject, fixes depth) []*subject {
+func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes depth) []*judgedCluster {
 	judging := context.WithoutCancel(ctx)
 	confirm := a.options.Confirm
-	pending := slices.Clone(subjects)
+	pending := slices.Clone(clusters)
 	for round := 1; len(pending) > 0; round++ {
-		inParallel(pending, func(sub *subject) {
-			sub.Outcome = sub.judge().Cluster(judging, sub.cluster, rego.Task{Sample: confirm})
-			if a.collector == nil && len(sub.Questions) > 0 {
-				sub.Gaps = append(sub.Gaps, report.Gap{
-					Account: sub.account.ID, Operation: simulateAction,
+		parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) {
+			c.Outcome = c.judge().Cluster(judging, c.install, rego.Task{Sample: confirm})
+			if a.collector == nil && len(c.Questions) > 0 {
+				c.Gaps = append(c.Gaps, report.Gap{
+					Kind: gap.Read, Account: c.account.Observed.ID, Affects: []gap.Part{gap.SCPs}, Operation: simulateAction,
 					Error: "the SCPs are unreadable and the snapshot lacks the simulator's answers; collect it with the flags of this scan, or use --skip-scps",
 				})
 			}
 			if fixes {
-				proveFixes(judging, sub)
+				proveFixes(judging, c)
 			}
 		})
-		pending = slices.DeleteFunc(pending, func(sub *subject) bool { return len(sub.Questions) == 0 })
+		pending = slices.DeleteFunc(pending, func(c *judgedCluster) bool { return len(c.Questions) == 0 })
 		if a.collector == nil || round == maxRounds {
 			break
 		}
-		a.ask(ctx, s, pending, func(sub *subject) []snapshot.Question { return sub.Questions })
+		a.ask(ctx, pending, func(c *judgedCluster) []snapshot.Question { return c.Questions })
 	}
 	if confirm {
-		a.confirm(ctx, s, subjects)
+		a.confirm(ctx, clusters)
 	}
-	return subjects
+	return clusters
 }
 
-// ask puts the subjects' questions to the simulator. The answers go into the live
-// snapshot, to be saved, and into s, which may be a changed copy of it.
-func (a *audit) ask(ctx context.Context, s *snapshot.Snapshot, subjects []*subject, of func(*subject) []snapshot.Question) {
-	byAccount := map[*snapshot.Account][]snapshot.Question{}
-	for _, sub := range subjects {
-		byAccount[sub.account] = append(byAccount[sub.account], of(sub)...)
-	}
-	var asking sync.WaitGroup
-	for account, questions := range byAccount {
-		asking.Go(func() { a.collector.Simulate(ctx, a.live, account.ID, questions) })
-	}
-	asking.Wait()
-	for i, account := range s.Accounts {
-		account.Simulations = a.live.Accounts[i].Simulations
-	}
-}
-
-func inParallel[T any](items []T, do func(T)) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, item := range items {
-		group.Go(func() error { do(item); return nil })
-	}
-	_ = group.Wait() // no task returns an error
+// ask puts the clusters' questions to the simulator. The answers go into the live
+// snapshot, to be saved, and a changed copy of an account shares them.
+func (a *audit) ask(ctx context.Context, clusters []*judgedCluster, questionsOf func(*judgedCluster) []snapshot.Question) {
+	live := a.live.snapshot
+	byAccount := lists.GroupBy(clusters, func(c *judgedCluster) *snapshot.Account { return c.account.Observed })
+	parallel.Each(parallel.Unlimited, slices.Collect(maps.Keys(byAccount)), func(judged *snapshot.Account) {
+		account := live.Account(judged.ID)
+		a.collector.Simulate(ctx, live, account, slices.Concat(lists.Map(byAccount[judged], questionsOf)...))
+		judged.Simulations = account.Simulations
+	})
 }

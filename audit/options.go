@@ -11,7 +11,6 @@ import (
 	"github.com/karpaudit/karpaudit/audit/collect"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/rego/input"
 )
 
 // Version is karpaudit's own. Release builds set it.
@@ -58,6 +57,9 @@ type Options struct {
 	Timeout time.Duration
 	// Progress is told what is being read.
 	Progress func(string)
+
+	// ungrouped has the built-in rules judge each node singly, for tests.
+	ungrouped bool
 }
 
 // RoleFile is a policy file for a role, given by name or ARN.
@@ -84,17 +86,17 @@ func (o Options) validate() error {
 	return nil
 }
 
-func (o Options) settings() (input.Settings, error) {
-	settings := input.Settings{Context: o.Context, Versions: map[string]karpenter.Range{}}
+func (o Options) parseVersions() (map[string]karpenter.Range, error) {
+	parsed := map[string]karpenter.Range{}
 	for cluster, text := range o.Versions {
 		versions, err := karpenter.ParseVersion(text)
 		if err != nil {
-			return settings, fmt.Errorf("--karpenter-version: %w", err)
+			return nil, fmt.Errorf("--karpenter-version: %w", err)
 		}
 		if nearest := karpenter.Nearest(versions); versions.Before(nearest) {
-			return settings, fmt.Errorf("--karpenter-version: %s is older than %s, the first that karpaudit knows", text, nearest)
+			return nil, fmt.Errorf("--karpenter-version: %s is older than %s, the first that karpaudit knows", text, nearest)
 		}
-		settings.Versions[cluster] = versions
+		parsed[cluster] = versions
 	}
-	return settings, nil
+	return parsed, nil
 }

@@ -1,11 +1,12 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
-	"github.com/karpaudit/karpaudit/audit/collect"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
@@ -49,37 +50,110 @@ func parsePolicies(files []RoleFile) ([]rolePolicies, error) {
 	return parsed, nil
 }
 
-// apply returns live as the proposal would leave it. The collector may be nil.
-func (p proposal) apply(ctx context.Context, live *snapshot.Snapshot, collector *collect.Collector) (*snapshot.Snapshot, error) {
-	s, err := p.applyPlan(ctx, live, collector)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", p.planName, err)
+// propose returns the accounts as the proposal would leave them.
+func (a *audit) propose(ctx context.Context, p proposal) (*state, error) {
+	if !a.options.proposes() {
+		return a.live, nil
+	}
+	proposed := a.live
+	var err error
+	// The plan comes first, since a policy file may be for a role that it brings in.
+	if p.plan != nil {
+		if proposed, err = a.applyAndRead(ctx, proposal{plan: p.plan, planName: p.planName}); err != nil {
+			return nil, err
+		}
+	}
+	if len(p.replaced)+len(p.added) == 0 {
+		return proposed, nil
+	}
+	if err := p.findRoles(proposed); err != nil {
+		return nil, err
+	}
+	return a.applyAndRead(ctx, p)
+}
+
+// applyAndRead applies the proposal again until AWS has been read for all that the
+// changed installs refer to, such as a role or queue that they do not use today.
+func (a *audit) applyAndRead(ctx context.Context, p proposal) (*state, error) {
+	live := a.live.snapshot
+	for {
+		result, err := p.apply(live)
+		if err != nil {
+			return nil, err
+		}
+		changes := map[string]*install.Change{}
+		for i, account := range result.Snapshot.Accounts {
+			if account.ID == result.Account {
+				changes[account.ID] = &result.Change
+			} else if account != live.Accounts[i] {
+				changes[account.ID] = &install.Change{Before: live.Accounts[i]}
+			}
+		}
+		if a.collector != nil && a.readForChanges(ctx, result, changes) {
+			continue
+		}
+		proposed := a.resolve(result.Snapshot, a.versions, changes)
+		if i := slices.Index(live.Accounts, live.Account(result.Account)); p.plan != nil {
+			proposed.notes = result.Notes(a.live.accounts[i], proposed.accounts[i])
+		}
+		return proposed, nil
+	}
+}
+
+// readForChanges reports whether anything new was read into the live snapshot.
+func (a *audit) readForChanges(ctx context.Context, result *propose.Result, changes map[string]*install.Change) (readAny bool) {
+	s := result.Snapshot
+	for id, change := range changes {
+		wanted := a.resolver.Wanted(s.Account(id), install.Settings{Now: s.TakenAt, Scope: s.Scope, Change: change})
+		if id == result.Account {
+			wanted = append(wanted, result.Wanted...)
+		}
+		readAny = a.collector.Read(ctx, a.live.snapshot.Account(id), wanted) || readAny
+	}
+	return readAny
+}
+
+// findRoles replaces each policy file's role by its ARN. A role that no install
+// uses is refused, since its policy would be judged by nothing.
+func (p proposal) findRoles(s *state) error {
+	audited := new(snapshot.Snapshot)
+	for _, resolved := range s.accounts {
+		account := &snapshot.Account{ID: resolved.Observed.ID}
+		for _, in := range resolved.Installs {
+			for _, role := range in.Roles() {
+				snapshot.Put(&account.Roles, role, resolved.Observed.Roles[role])
+			}
+		}
+		audited.Accounts = append(audited.Accounts, account)
+	}
+	find := func(flag string, files []rolePolicies) (err error) {
+		for i := range files {
+			if _, files[i].role, err = propose.FindRole(audited, files[i].role); err != nil {
+				return fmt.Errorf("%s: %w", flag, err)
+			}
+		}
+		return nil
+	}
+	return cmp.Or(find("--policy", p.replaced), find("--add-policy", p.added))
+}
+
+func (p proposal) apply(live *snapshot.Snapshot) (result *propose.Result, err error) {
+	result = &propose.Result{Snapshot: live}
+	if p.plan != nil {
+		if result, err = p.plan.Apply(live); err != nil {
+			return nil, fmt.Errorf("%s: %w", p.planName, err)
+		}
 	}
 	// Each role is emptied first, since several files may be for the same one.
 	for _, change := range p.replaced {
-		if s, err = propose.ReplacePolicies(s, change.role, nil); err != nil {
+		if result.Snapshot, err = propose.ReplacePolicies(result.Snapshot, change.role, nil); err != nil {
 			return nil, fmt.Errorf("--policy: %w", err)
 		}
 	}
 	for _, change := range slices.Concat(p.replaced, p.added) {
-		if s, err = propose.AddPolicies(s, change.role, change.policies); err != nil {
+		if result.Snapshot, err = propose.AddPolicies(result.Snapshot, change.role, change.policies); err != nil {
 			return nil, fmt.Errorf("--add-policy: %w", err)
 		}
 	}
-	return s, nil
-}
-
-func (p proposal) applyPlan(ctx context.Context, live *snapshot.Snapshot, collector *collect.Collector) (*snapshot.Snapshot, error) {
-	if p.plan == nil {
-		return live, nil
-	}
-	account, err := p.plan.Account(live)
-	if err != nil {
-		return nil, err
-	}
-	if collector != nil {
-		collector.ReadRoles(ctx, live, account, p.plan.Roles(live))
-		collector.ReadPolicies(ctx, live, account, p.plan.Policies(live))
-	}
-	return p.plan.Apply(live)
+	return result, nil
 }

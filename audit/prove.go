@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/karpaudit/karpaudit/audit/fix"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -21,16 +22,16 @@ import (
 
 // proveFixes completes each finding's fix. Statements are offered only after the
 // rules have judged the account with them in place.
-func proveFixes(ctx context.Context, sub *subject) {
-	for i := range sub.Findings {
-		finding := &sub.Findings[i]
+func proveFixes(ctx context.Context, c *judgedCluster) {
+	for i := range c.Findings {
+		finding := &c.Findings[i]
 		if !finding.Curable {
 			finding.Fix.Summary = cmp.Or(finding.Fix.Summary, finding.DefaultRemedy)
 			continue
 		}
-		statements, err := deriveFix(finding, sub.cluster)
+		statements, err := deriveFix(finding, c.install)
 		if err == nil {
-			err = checkFix(ctx, sub, finding, statements)
+			err = checkFix(ctx, c, finding, statements)
 		}
 		if err != nil {
 			finding.Fix.Summary = sentences(cmp.Or(finding.Fix.Summary, finding.DefaultRemedy), fmt.Sprintf("No statement is offered: %v.", err))
@@ -40,59 +41,62 @@ func proveFixes(ctx context.Context, sub *subject) {
 		if finding.Fix.Summary != "" {
 			verb = "Or allow"
 		}
-		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), "Checked: this clears the finding and opens no new reach.")
+		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), "Checked: this clears the finding and grants nothing on other resources.")
 		for _, statement := range statements {
 			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement(statement))
 		}
 	}
 }
 
-func deriveFix(finding *rego.Finding, c *snapshot.Cluster) ([]fix.Statement, error) {
+func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, error) {
+	if len(in.NameConflicts) > 0 {
+		return nil, errors.New("it would be limited by a cluster name that two clusters use, so first correct that name")
+	}
 	needs := make([]fix.Need, len(finding.Attempts))
 	for i, attempt := range finding.Attempts {
 		needs[i] = fix.Need{Request: attempt.Request, Resource: attempt.Grant, Owned: attempt.Owned}
 	}
-	ownership := karpenter.OwnershipOf(c.Name)
+	ownership := karpenter.OwnershipOf(in.NameSetting)
 	owner := fix.Owner{
 		Names:   []fix.Tag{{Key: ownership.ClusterKey, Value: karpenter.OwnedValue}},
 		Markers: ownership.MarkerKeys,
-		Places:  []fix.Tag{{Key: karpenter.RegionTag, Value: c.Region}},
+		Places:  []fix.Tag{{Key: karpenter.RegionTag, Value: in.Region}},
 	}
 	for _, key := range ownership.NameKeys {
-		owner.Names = append(owner.Names, fix.Tag{Key: key, Value: c.Name})
+		owner.Names = append(owner.Names, fix.Tag{Key: key, Value: in.NameSetting})
 	}
 	return fix.Derive(needs, owner)
 }
 
 // checkFix returns nil if the statements clear the finding and grant no excess
 // access. Otherwise its error says why not.
-func checkFix(ctx context.Context, sub *subject, finding *rego.Finding, statements []fix.Statement) error {
+func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, statements []fix.Statement) error {
 	document, err := json.Marshal(fix.NewDocument(statements...))
 	if err != nil {
 		return err
 	}
-	fixed, err := propose.AddPolicies(only(sub.account), finding.Role, []snapshot.Policy{{Name: "the fix", Document: string(document)}})
+	fixed, err := propose.AddPolicies(&snapshot.Snapshot{Accounts: []*snapshot.Account{c.account.Observed}}, finding.Role, []snapshot.Policy{{Name: "the fix", Document: string(document)}})
 	if err != nil {
 		return err
 	}
-	judge := sub.judge().WithFix(fixed.Accounts[0])
+	judge := c.judge().WithFix(fixed.Accounts[0])
 
-	after := judge.Cluster(ctx, sub.cluster, rego.Task{Only: func(r *rego.Rule) bool { return r.Reach || r.ID == finding.Rule }})
-	sub.Questions = append(sub.Questions, after.Questions...)
+	after := judge.Cluster(ctx, c.install, rego.Task{Only: func(r *rego.Rule) bool { return r.Reach || r.ID == finding.Rule }})
+	c.Questions = append(c.Questions, after.Questions...)
 	if slices.ContainsFunc(after.Findings, func(f rego.Finding) bool { return f.ID == finding.ID && f.Curable }) {
 		return errors.New("the narrowest one would not clear the finding")
 	}
-	if err := newExcessAccess(sub.Outcome, after); err != nil {
+	if err := newExcessAccess(c.Outcome, after); err != nil {
 		return err
 	}
 
 	// Whatever the role gains, it gains for every cluster that it serves.
 	excessRules := rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
-	for _, other := range sub.account.Clusters {
-		if other == sub.cluster || other.Controller.Value.Role != finding.Role {
+	for _, other := range c.account.Installs {
+		if other == c.install || other.Controller.Value != finding.Role {
 			continue
 		}
-		if newExcessAccess(sub.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
+		if newExcessAccess(c.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
 			return fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/fix"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/accounttest"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -25,23 +26,23 @@ func wantNoStatement(t *testing.T, r *report.Report, reason string) {
 }
 
 func TestFixThatOpensReachIsWithheld(t *testing.T) {
-	w := newWorld(t)
-	w.edit(t, terminate, `"Action":"ec2:RebootInstances"`)
-	w.add(`{"Sid":"Open","Effect":"Allow","Action":"ec2:CreateTags","Resource":"*"}`)
-	wantNoStatement(t, scan(t, w.offline(t)), "can-tag-then-terminate would fail. First: Narrow statement Open")
+	c := newStaging()
+	c.ReplaceInPolicy(terminate, `"Action":"ec2:RebootInstances"`)
+	c.AddStatements(`{"Sid":"Open","Effect":"Allow","Action":"ec2:CreateTags","Resource":"*"}`)
+	wantNoStatement(t, scan(t, offline(c)), "can-tag-then-terminate would fail. First: Narrow statement Open")
 }
 
 func TestFixForASharedRoleIsWithheld(t *testing.T) {
-	w := newWorld(t)
-	w.edit(t, terminate, `"Action":"ec2:RebootInstances"`)
-	w.account.Clusters[1].Controller = w.staging.Controller
-	wantNoStatement(t, scan(t, w.offline(t)), "edge shares this role")
+	c := newStaging()
+	c.ReplaceInPolicy(terminate, `"Action":"ec2:RebootInstances"`)
+	c.AddCluster(accounttest.East, "edge").RemoveController().Associate(accounttest.ChartServiceAccount, c.Controller)
+	wantNoStatement(t, scan(t, offline(c)), "edge shares this role")
 }
 
 func TestNodeWithoutOwnershipTagsGetsNoStatement(t *testing.T) {
-	w := newWorld(t)
-	w.grow(1, func(_ int, node *snapshot.Instance) { node.Tags = snapshot.Tags{"karpenter.sh/nodepool": "general"} })
-	wantNoStatement(t, scan(t, w.offline(t)), "no ownership tags left")
+	c := newStaging()
+	setNodes(c, 1, func(_ int, node *snapshot.Instance) { node.Tags = snapshot.Tags{"karpenter.sh/nodepool": "general"} })
+	wantNoStatement(t, scan(t, offline(c)), "no ownership tags left")
 }
 
 // Whatever rights a controller has lost, at whichever version, one round of fix restores them.
@@ -53,11 +54,11 @@ func TestFixRestoresAnyLostRights(t *testing.T) {
 		"iam:AddRoleToInstanceProfile", "iam:DeleteInstanceProfile", "sqs:ReceiveMessage",
 	}
 	rapid.Check(t, func(r *rapid.T) {
-		w := newWorld(t)
+		c := newStaging()
 		for _, action := range rapid.SliceOfNDistinct(rapid.SampledFrom(actions), 1, 6, rapid.ID).Draw(r, "lost") {
-			w.edit(t, `"`+action+`"`, `"s3:GetObject"`)
+			c.ReplaceInPolicy(`"`+action+`"`, `"s3:GetObject"`)
 		}
-		o := w.offline(t)
+		o := offline(c)
 		o.Versions = map[string]string{"": rapid.SampledFrom([]string{"1.0", "1.3", "1.7", "1.14"}).Draw(r, "version")}
 
 		var policy bytes.Buffer

@@ -6,37 +6,44 @@ import (
 	"slices"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/rego"
 	"github.com/karpaudit/karpaudit/report"
 )
 
-func (a *audit) report(s *snapshot.Snapshot, subjects []*subject) *report.Report {
+func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
+	scope := s.snapshot.Scope
 	r := &report.Report{
 		SchemaVersion: report.SchemaVersion,
 		ToolVersion:   Version,
-		ScannedAt:     s.TakenAt,
-		Scope:         report.Scope{Clusters: s.Scope.Clusters, SkipsSCPs: s.Scope.SkipsSCPs, Proposed: s != a.live},
-		Gaps:          slices.Concat(gapsOf(a.live), gapsOf(s)),
+		ScannedAt:     s.snapshot.TakenAt,
+		Scope:         report.Scope{Clusters: scope.Clusters, SkipsSCPs: scope.SkipsSCPs, Proposed: s.proposed},
+		// A change is compared with the live side, so what is unread there counts too.
+		Gaps:       slices.Concat(a.gapsOf(a.live), a.gapsOf(s)),
+		NotChecked: a.notesOf(s),
 	}
-	for _, account := range s.Accounts {
-		r.Scope.Accounts = append(r.Scope.Accounts, report.Account{ID: account.ID, Name: account.Name, Partition: account.Partition, Regions: account.Regions})
+	if len(a.options.Clusters) > 0 {
+		r.Scope.Clusters = a.options.Clusters
 	}
-	if s.Scope.SkipsSCPs {
+	for _, resolved := range s.accounts {
+		account := resolved.Observed
+		regions := lists.Filter(resolved.ListedRegions, func(region string) bool { return a.options.inScope(region, "") })
+		r.Scope.Accounts = append(r.Scope.Accounts, report.Account{ID: account.ID, Name: account.Name, Partition: account.Partition, Regions: regions})
+	}
+	if scope.SkipsSCPs {
 		r.NotChecked = append(r.NotChecked, report.Note{Message: "Service control policies were left out by --skip-scps."})
-	}
-	for _, note := range s.NotChecked {
-		r.NotChecked = append(r.NotChecked, report.Note(note))
 	}
 	for _, rule := range a.engine.Rules() {
 		r.Rules = append(r.Rules, rule.Rule)
 	}
-	for _, sub := range subjects {
-		r.Clusters = append(r.Clusters, sub.Cluster)
-		r.Gaps = append(r.Gaps, sub.Gaps...)
-		r.NotChecked = append(r.NotChecked, sub.Notes...)
-		r.Warnings = append(r.Warnings, sub.unexplainedRefusals()...)
-		for _, finding := range sub.Findings {
+	for _, c := range clusters {
+		r.Clusters = append(r.Clusters, c.Cluster)
+		r.Gaps = append(r.Gaps, c.Gaps...)
+		r.NotChecked = append(r.NotChecked, c.Notes...)
+		r.Warnings = append(r.Warnings, c.unexplainedRefusals()...)
+		for _, finding := range c.Findings {
 			r.Findings = append(r.Findings, finding.Finding)
 		}
 	}
@@ -45,23 +52,38 @@ func (a *audit) report(s *snapshot.Snapshot, subjects []*subject) *report.Report
 	return r
 }
 
-func gapsOf(s *snapshot.Snapshot) []report.Gap {
-	gaps := make([]report.Gap, len(s.Gaps))
-	for i, gap := range s.Gaps {
-		gaps[i] = report.Gap{Account: gap.Account, Region: gap.Region, Operation: gap.Operation, Error: gap.Error, Denied: gap.Denied}
+func (a *audit) gapsOf(s *state) []gap.Gap {
+	gaps := slices.Clone(s.snapshot.Gaps)
+	for _, account := range s.accounts {
+		gaps = append(gaps, account.Gaps...)
 	}
-	return gaps
+	return lists.Filter(gaps, func(g gap.Gap) bool {
+		// A snapshot of format 1 saved the tie that this flag settles.
+		settled := g.Kind == gap.Setting && a.options.ControllerRoles[g.Cluster] != ""
+		return a.options.inScope(g.Region, g.Cluster) && !settled
+	})
+}
+
+func (a *audit) notesOf(s *state) []report.Note {
+	notes := slices.Concat(s.snapshot.NotChecked, s.notes)
+	for _, account := range s.accounts {
+		notes = append(notes, account.Notes...)
+	}
+	notes = lists.Filter(notes, func(note snapshot.Note) bool { return a.options.inScope(note.Region, note.Cluster) })
+	return lists.Map(notes, func(note snapshot.Note) report.Note { return report.Note(note) })
 }
 
 // unexplainedRefusals are the only sign of a denial that the scan cannot see.
-func (sub *subject) unexplainedRefusals() []string {
+func (c *judgedCluster) unexplainedRefusals() []string {
 	var warnings []string
-	for _, refusal := range sub.cluster.Trail.Refusals {
-		explains := func(f rego.Finding) bool { return slices.Contains(f.Evidence.Refusals, report.Refusal(refusal)) }
-		if !slices.ContainsFunc(sub.Findings, explains) {
+	for _, refusal := range c.install.Refusals {
+		explains := func(f rego.Finding) bool {
+			return slices.Contains(f.Evidence.Refusals, report.Refusal{Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode})
+		}
+		if !slices.ContainsFunc(c.Findings, explains) {
 			warnings = append(warnings, fmt.Sprintf("CloudTrail shows %s being refused to the controller of %s at %s, and no finding explains it. "+
 				"The policy may have changed since, the resource was gone, or something that karpaudit cannot read denied it.",
-				refusal.Action, sub.place(), refusal.At.UTC().Format(time.RFC3339)))
+				refusal.Action, c.location(), refusal.At.UTC().Format(time.RFC3339)))
 		}
 	}
 	return warnings
@@ -82,7 +104,7 @@ func (a *audit) checkNames(r *report.Report) {
 			case a.options.SharedSettings:
 				r.Warnings = append(r.Warnings, fmt.Sprintf("%s names %s, which is not among the clusters of this scan.", flag, name))
 			default:
-				r.Gaps = append(r.Gaps, report.Gap{Operation: flag, Error: "no Karpenter was found in a cluster named " + name})
+				r.Gaps = append(r.Gaps, gap.Gap{Kind: gap.Setting, Affects: []gap.Part{gap.Verdicts}, Operation: flag, Error: "no Karpenter was found in a cluster named " + name})
 			}
 		}
 	}

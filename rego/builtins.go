@@ -13,9 +13,6 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
-	"github.com/karpaudit/karpaudit/audit/karpenter"
-	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/rego/input"
 )
 
 func registerBuiltins() {
@@ -179,30 +176,6 @@ func trusted(call opa.BuiltinContext, layerTerm, actionTerm *ast.Term) (*ast.Ter
 		}
 	}
 	return toTerm(all)
-}
-
-func inputOf(_ opa.BuiltinContext, snapshotTerm, versionTerm *ast.Term) (*ast.Term, error) {
-	s, snapshotErr := fromValue[snapshot.Snapshot](snapshotTerm.Value)
-	version, versionErr := fromValue[string](versionTerm.Value)
-	if err := errors.Join(snapshotErr, versionErr); err != nil {
-		return nil, err
-	}
-	if len(s.Accounts) == 0 || s.Accounts[0] == nil || len(s.Accounts[0].Clusters) == 0 || slices.Contains(s.Accounts[0].Clusters, nil) {
-		return nil, errors.New("the snapshot has no cluster")
-	}
-	var settings input.Settings
-	if version != "" {
-		versions, err := karpenter.ParseVersion(version)
-		if err != nil {
-			return nil, err
-		}
-		settings.Versions = map[string]karpenter.Range{"": versions}
-	}
-	view := input.NewView(s.Accounts[0], s.TakenAt, settings, new(access.Parser)).EachNode()
-	in := view.Input(s.Accounts[0].Clusters[0])
-	in.Account = view.Account()
-	in.Account.Nodes = view.Neighbours()
-	return toTerm(in)
 }
 
 func requestOf(term *ast.Term) (iam.Request, error) {

@@ -48,6 +48,7 @@ type Attempt struct {
 	Cause string          `json:"cause"`
 	Label string          `json:"label"`
 	Pool  string          `json:"pool"`
+	Pools []string        `json:"pools"`
 	Call  *karpenter.Call `json:"call"`
 }
 

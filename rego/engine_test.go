@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -111,10 +111,10 @@ func judgeCustom(t *testing.T, body string) *Outcome {
 	if err != nil {
 		t.Fatal(err)
 	}
-	nodes := []snapshot.Instance{{ID: "i-1", Type: "m7g.large"}, {ID: "i-2", Type: "p5.48xlarge"}}
-	account := &snapshot.Account{ID: "111122223333", Partition: "aws", Clusters: []*snapshot.Cluster{{Name: "prod", Nodes: snapshot.Have(nodes)}}}
-	return engine.Judge(account, time.Time{}, input.Settings{}).
-		Cluster(t.Context(), account.Clusters[0], Task{Only: func(r *Rule) bool { return r.Custom }})
+	nodes := []*snapshot.Instance{{ID: "i-1", Type: "m7g.large"}, {ID: "i-2", Type: "p5.48xlarge"}}
+	prod := &install.Install{Name: "prod", NameSetting: "prod", Nodes: snapshot.Have(nodes)}
+	account := &install.Account{Observed: &snapshot.Account{ID: "111122223333", Partition: "aws"}, Installs: []*install.Install{prod}}
+	return engine.Judge(account, nil).Cluster(t.Context(), prod, Task{Only: func(r *Rule) bool { return r.Custom }})
 }
 
 func TestCustomRuleSeesEachNode(t *testing.T) {

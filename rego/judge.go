@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
@@ -42,16 +43,25 @@ func newPerspective(view *input.View, withNodes bool) perspective {
 	})}
 }
 
-// Judge prepares to judge an account as it was at the time now.
-func (e *Engine) Judge(account *snapshot.Account, now time.Time, settings input.Settings) *Judge {
-	view := input.NewView(account, now, settings, &e.parser)
+// Judge prepares to judge an account. The context holds condition keys that
+// the user gave for every request.
+func (e *Engine) Judge(account *install.Account, context iam.Context) *Judge {
+	view := input.NewView(account, context, &e.parser)
 	return &Judge{
 		engine:    e,
-		account:   account,
+		account:   account.Observed,
 		resources: new(sync.Map),
 		grouped:   newPerspective(view, true),
 		eachNode:  sync.OnceValue(func() perspective { return newPerspective(view.EachNode(), e.customSeeNeighbours) }),
 	}
+}
+
+// Ungrouped returns a judge whose built-in rules also see each node singly. It is
+// slow, and there to show that grouping changes nothing.
+func (j *Judge) Ungrouped() *Judge {
+	ungrouped := *j
+	ungrouped.grouped = newPerspective(j.grouped.EachNode(), true)
+	return &ungrouped
 }
 
 // View returns the view of the account that the built-in rules get their input from.
@@ -90,7 +100,7 @@ type Task struct {
 }
 
 // Cluster judges one of the account's clusters. A rule that breaks is a gap.
-func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Outcome {
+func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Outcome {
 	heapUsers.RLock()
 	defer heapUsers.RUnlock()
 	in := j.grouped.Input(c)
@@ -125,15 +135,15 @@ func (j *Judge) Cluster(ctx context.Context, c *snapshot.Cluster, task Task) *Ou
 	return outcome
 }
 
-func (j *Judge) describe(c *snapshot.Cluster, in input.Input) *Outcome {
+func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 	outcome := &Outcome{Cluster: report.Cluster{
 		Account:           j.account.ID,
 		Region:            c.Region,
 		Name:              c.Name,
 		Instances:         len(c.Nodes.Value),
 		InstancesUnread:   c.Nodes.State == snapshot.Unread,
-		Controller:        c.Controller.Value.Role,
-		ControllerFoundBy: string(c.Controller.Value.FoundBy),
+		Controller:        c.Controller.Value,
+		ControllerFoundBy: string(c.Controller.Source),
 		NodeRoles:         c.NodeRoles.Value,
 		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: in.Karpenter.Source},
 		Checks:            map[string]report.Status{},

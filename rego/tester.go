@@ -41,6 +41,9 @@ func Test(ctx context.Context, custom []Source) ([]TestResult, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(custom) == 0 {
+		ctx = forBuiltinTests(ctx)
+	}
 	results, err := tester.NewRunner().
 		SetCompiler(compiler.WithStrict(true).WithEnablePrintStatements(true)).
 		SetModules(modules).

@@ -1,5 +1,6 @@
-// Package collect is the only reader of AWS. It finds Karpenter's clusters and
-// roles, and records in a snapshot what it read and what it could not.
+// Package collect is the only reader of AWS. It answers the queries that it is
+// given, and records in a snapshot what it read and what it could not. It
+// concludes nothing.
 package collect
 
 import (
@@ -7,8 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,9 +17,13 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
-	"github.com/aws/smithy-go/logging"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
 // DefaultRole is the role that is assumed in other accounts.
@@ -33,8 +38,9 @@ const (
 
 // Options say what to read. The zero value reads the caller's whole account.
 type Options struct {
-	Regions, Clusters []string
-	// ControllerRoles maps a cluster's name to a role's name or ARN.
+	Regions []string
+	// Clusters and ControllerRoles are only recorded, in the snapshot's scope.
+	Clusters        []string
 	ControllerRoles map[string]string
 	SkipSCPs        bool
 	// Org scans every active account of the caller's organization.
@@ -51,39 +57,44 @@ type Options struct {
 
 // Collector reads AWS with one set of credentials. It is safe for concurrent use.
 type Collector struct {
-	opts     Options
-	base     aws.Config
-	patience patience
-	caller   arn.ARN
-	own      aws.Config
-	assumed  memo[string, aws.Config]
+	opts   Options
+	client awsclient.Options
+	caller arn.ARN
+	// base has no account's credentials, and own has the caller's.
+	base, own    aws.Config
+	organization *organization
+	readers      parallel.Memo[string, *accountReader]
 	// awsPolicies holds AWS's managed policies by ARN: all accounts have the same.
 	awsPolicies sync.Map
-	// scpFailures holds, by account, the error that kept its SCPs unread.
-	scpFailures sync.Map
-	// mu guards a snapshot while it is being filled, and calls of Progress.
+	// mu guards what the accounts of a snapshot share, and calls of Progress.
 	mu sync.Mutex
 }
+
+// Planner returns the observations that an account still lacks. It is asked again
+// whenever some have come in, and must not change the account.
+type Planner func(*snapshot.Snapshot, *snapshot.Account) []snapshot.Query
 
 // New checks the options and the credentials. Its errors are one line that says
 // what to do.
 func New(ctx context.Context, cfg aws.Config, opts Options) (*Collector, error) {
-	return newCollector(ctx, cfg, opts, defaultPatience)
+	return newCollector(ctx, cfg, opts, awsclient.DefaultRetryPolicy)
 }
 
-func newCollector(ctx context.Context, cfg aws.Config, opts Options, patience patience) (*Collector, error) {
+func newCollector(ctx context.Context, cfg aws.Config, opts Options, retry awsclient.RetryPolicy) (*Collector, error) {
 	if err := opts.validate(); err != nil {
 		return nil, err
 	}
-	opts.Regions, opts.Clusters, opts.Accounts = distinct(opts.Regions), distinct(opts.Clusters), distinct(opts.Accounts)
+	opts.Regions, opts.Clusters, opts.Accounts = lists.Names(opts.Regions), lists.Names(opts.Clusters), lists.Names(opts.Accounts)
 	cfg.Region = homeRegion(cfg.Region, opts.Regions)
-	cfg.HTTPClient, cfg.Logger = sharedPool(cfg.HTTPClient), logging.Nop{}
-	cfg.Retryer, cfg.RetryMaxAttempts = patience.retryer, 0
-
-	c := &Collector{opts: opts, base: cfg, patience: patience}
-	c.own = c.newConfig(cfg.Credentials)
+	client := awsclient.Options{
+		Retry: retry, Permitted: permitted,
+		Filters: map[string]func(io.Reader) ([]byte, error){string(snapshot.InstancesQuery): trimInstances},
+	}
+	c := &Collector{opts: opts, client: client, base: client.Base(cfg)}
+	c.own = client.ForAccount(c.base, cfg.Credentials)
+	c.organization = c.newOrganization(c.own)
 	var err error
-	if c.caller, err = identify(ctx, c.own); err != nil {
+	if c.caller, err = awsclient.Identify(ctx, c.own); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -108,114 +119,92 @@ func (o Options) validate() error {
 	return nil
 }
 
-// newConfig gives one account its own share of AWS's rate limits.
-func (c *Collector) newConfig(credentials aws.CredentialsProvider) aws.Config {
-	cfg := c.base
-	cfg.Credentials = credentials
-	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), (&transport{patience: c.patience}).install)
-	return cfg
+// reader returns the reader of an account, or why the account cannot be entered.
+func (c *Collector) reader(ctx context.Context, id string) (*accountReader, error) {
+	reader, _ := c.readers.Get(id, func() (*accountReader, error) { return c.newAccountReader(id, c.configFor(id)), nil })
+	if id == c.caller.AccountID {
+		return reader, nil
+	}
+	_, err := reader.cfg.Credentials.Retrieve(ctx)
+	if err != nil && awsclient.FailedAction(err) == "" {
+		err = awsclient.Failure(sts.ServiceID, "AssumeRole", "%w", err)
+	}
+	return reader, err
 }
 
-// enter returns the configuration for calls in an account.
-func (c *Collector) enter(ctx context.Context, account string) (aws.Config, error) {
+func (c *Collector) configFor(account string) aws.Config {
 	if account == c.caller.AccountID {
-		return c.own, nil
+		return c.own
 	}
-	cfg, _ := c.assumed.get(account, func() (aws.Config, error) {
-		role := c.iamARN(account, "role/"+cmp.Or(c.opts.AssumeRole, DefaultRole))
-		provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.own), role, func(o *stscreds.AssumeRoleOptions) {
-			o.RoleSessionName = "karpaudit"
-			if c.opts.ExternalID != "" {
-				o.ExternalID = &c.opts.ExternalID
-			}
-		})
-		return c.newConfig(aws.NewCredentialsCache(provider)), nil
+	role := iam.ARN{Partition: c.caller.Partition, Service: "iam", Account: account, Resource: "role/" + cmp.Or(c.opts.AssumeRole, DefaultRole)}
+	provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.own), role.String(), func(o *stscreds.AssumeRoleOptions) {
+		o.RoleSessionName = "karpaudit"
+		if c.opts.ExternalID != "" {
+			o.ExternalID = &c.opts.ExternalID
+		}
 	})
-	_, err := cfg.Credentials.Retrieve(ctx)
-	if err != nil && failedAction(err) == "" {
-		err = failure(sts.ServiceID, "AssumeRole", "%w", err)
-	}
-	return cfg, err
+	return c.client.ForAccount(c.base, aws.NewCredentialsCache(provider))
 }
 
-func (c *Collector) iamARN(account, resource string) string {
-	return arn.ARN{Partition: c.caller.Partition, Service: "iam", AccountID: account, Resource: resource}.String()
-}
-
-// Collect reads everything in scope. It fails only on bad usage: a failed read
-// is a gap, and when ctx ends it returns what it has.
-func (c *Collector) Collect(ctx context.Context) (*snapshot.Snapshot, error) {
+// Collect reads all that the planner wants in each account in scope. It fails only
+// on bad usage: a failed read is recorded, and when ctx ends it returns what it has.
+func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapshot, error) {
 	s := &snapshot.Snapshot{
 		SchemaVersion: snapshot.SchemaVersion,
 		TakenAt:       time.Now().UTC().Truncate(time.Second),
-		Scope:         snapshot.Scope{Regions: c.opts.Regions, Clusters: c.opts.Clusters, SkipsSCPs: c.opts.SkipSCPs},
+		Scope: snapshot.Scope{
+			Regions: c.opts.Regions, Clusters: c.opts.Clusters, ControllerRoles: c.opts.ControllerRoles, SkipsSCPs: c.opts.SkipSCPs,
+			ManyAccounts: c.opts.Org || len(c.opts.Accounts) > 1 || len(c.opts.Members) > 0,
+		},
 	}
-	// Reads made ahead of need end with the scan.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-
-	org := c.newOrganization(c.own)
-	members, err := c.accountsToScan(ctx, org)
+	members, err := c.accountsToScan(ctx)
 	if errors.Is(err, errCannotListAccounts) {
 		return nil, err
 	}
-	c.ledger(s, c.caller.AccountID).gap("", err)
+	c.addGaps(s, c.caller.AccountID, "", err, gap.Clusters)
 
 	slots := make(chan struct{}, accountSlots)
-	s.Accounts, err = gather(members, func(member snapshot.Member) (*snapshot.Account, error) {
+	accounts, err := parallel.Map(members, func(member snapshot.Member) (*snapshot.Account, error) {
 		slots <- struct{}{}
 		release := sync.OnceFunc(func() { <-slots })
 		defer release()
 		defer time.AfterFunc(slotTime, release).Stop()
-		return c.scanAccount(ctx, s, org, member, release)
+		return c.collectAccount(ctx, s, member, plan, release)
 	})
-	if complaints := failures(err); len(complaints) > 0 {
-		return nil, complaints[0] // every account makes the same one
+	if usageErrors := awsclient.Split(err); len(usageErrors) > 0 {
+		return nil, usageErrors[0] // every account makes the same one
 	}
+	s.Accounts = accounts
 	return s, nil
 }
 
-// scanAccount calls release when only the organization's rate limit, which all
-// accounts share, is left to wait for.
-func (c *Collector) scanAccount(ctx context.Context, s *snapshot.Snapshot, org *organization, member snapshot.Member, release func()) (*snapshot.Account, error) {
-	out := &snapshot.Account{
-		ID: member.ID, Name: member.Name, Partition: c.caller.Partition,
-		Roles:         map[string]snapshot.Lookup[snapshot.Role]{},
-		Policies:      map[string]snapshot.Lookup[snapshot.Policy]{},
-		Profiles:      map[string]snapshot.Lookup[snapshot.InstanceProfile]{},
-		OIDCProviders: map[string]snapshot.Lookup[snapshot.OIDCProvider]{},
-	}
+func (c *Collector) collectAccount(ctx context.Context, s *snapshot.Snapshot, member snapshot.Member, plan Planner, release func()) (*snapshot.Account, error) {
+	account := &snapshot.Account{ID: member.ID, Name: member.Name, Partition: c.caller.Partition}
 	c.progress("reading account %s", member.ID)
-	a, err := c.open(ctx, s, out)
+	reader, err := c.reader(ctx, member.ID)
 	if err != nil {
-		c.ledger(s, member.ID).gap("", err)
-		return out, nil
+		c.addGaps(s, member.ID, "", err)
+		return account, nil
 	}
-	membership := sync.OnceValue(func() snapshot.Lookup[snapshot.Membership] { return c.membership(ctx, org, member, a.cfg) })
-	// Among many accounts SCPs are slow to read, and matter only where there is Karpenter.
-	if a.onKarpenter = func() { go membership() }; !c.manyAccounts() {
-		go membership()
-	}
-	if err := a.scan(ctx); err != nil {
+	regions, err := reader.regionsToScan(ctx, s)
+	if err != nil {
 		return nil, err
 	}
-	release()
-	if len(out.Clusters) > 0 || !c.manyAccounts() {
-		out.Organization = membership()
+	for _, name := range regions {
+		snapshot.Put(&account.Regions, name, new(snapshot.Region))
 	}
-	return out, nil
+	reader.answer(ctx, account, func() []snapshot.Query { return plan(s, account) }, release)
+	return account, nil
 }
 
-func (c *Collector) manyAccounts() bool {
-	return c.opts.Org || len(c.opts.Accounts) > 1 || len(c.opts.Members) > 0
-}
-
-func (c *Collector) inScope(cluster string) bool {
-	return len(c.opts.Clusters) == 0 || slices.Contains(c.opts.Clusters, cluster)
-}
-
-func (c *Collector) ledger(s *snapshot.Snapshot, account string) ledger {
-	return ledger{mu: &c.mu, snapshot: s, account: account}
+// Read answers further queries in an account that Collect has read. It reports
+// whether any of them had not been asked before.
+func (c *Collector) Read(ctx context.Context, account *snapshot.Account, queries []snapshot.Query) bool {
+	if len(queries) == 0 {
+		return false
+	}
+	reader, err := c.reader(ctx, account.ID)
+	return err == nil && reader.answer(ctx, account, func() []snapshot.Query { return queries }, func() {})
 }
 
 func (c *Collector) progress(format string, args ...any) {

@@ -1,42 +1,52 @@
 package collect
 
 import (
-	"context"
 	"fmt"
-	"maps"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/karpaudit/karpaudit/audit/awstest"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/accounttest"
+	"github.com/karpaudit/karpaudit/internal/awstest"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// fullWorld uses every part of the snapshot that a scan fills.
-func fullWorld() world {
-	w := newWorld()
-	prod := w.install(east, "prod")
-	prod.addNodes(3)
-	prod.NodeGroups = []snapshot.Instance{{ID: "i-f", State: "running", LaunchedAt: launched, Tags: snapshot.Tags{nodeGroupTag: "system", "eks:cluster-name": "prod"}}}
-	prod.Trail = snapshot.Trail{
-		UserAgent: "aws-sdk-go-v2/1.0 karpenter.sh-1.8.0",
-		Refusals:  []snapshot.Refusal{{Action: "ec2:TerminateInstances", At: launched.Add(-time.Hour), Code: "Client.UnauthorizedOperation"}},
-	}
-	prod.eks.Associations.Value[0].DisableSessionTags, prod.eks.Associations.Value[0].SessionPolicy = true, allowing("*")
+// fullAccount uses every part of the snapshot that a scan fills.
+func fullAccount() *accounttest.Account {
+	prod := newProd()
+	node := prod.AddNode(time.Hour)
+	node.Spot, node.CapacityReservation, node.PlacementGroup, node.Tags["tier"] = true, "cr-1", "spread", "a<b"
+	prod.AddNode(9 * accounttest.Day).Image = "ami-deregistered"
+	prod.AddTemplate("", 2*accounttest.Day)
+	prod.Region.NodeGroups.Value = []snapshot.Instance{{
+		ID: "i-f", State: "running", LaunchedAt: accounttest.Now, Tags: snapshot.Tags{karpenter.NodeGroupTag: "system", karpenter.NodeGroupClusterTag: "prod"},
+	}}
+	refusal := prod.AddCall(prod.Controller, time.Hour)
+	refusal.Action, refusal.ErrorCode = "ec2:TerminateInstances", "Client.UnauthorizedOperation"
+	prod.EditAssociation(accounttest.ChartServiceAccount, func(a *snapshot.Association) { a.DisableSessionTags, a.SessionPolicy = true, allowing("*") })
 	boundary := "arn:aws:iam::aws:policy/PowerUserAccess"
-	w.Policies[boundary] = snapshot.Have(snapshot.Policy{Name: "PowerUserAccess", Document: allowing("ec2:*")})
-	w.edit(prod.Controller.Value.Role, func(role *snapshot.Role) {
+	prod.Policies[boundary] = snapshot.Have(snapshot.Policy{Name: "PowerUserAccess", Document: allowing("ec2:*")})
+	prod.EditRole(prod.Controller, func(role *snapshot.Role) {
 		role.Boundary, role.Tags = snapshot.Have(boundary), snapshot.Have(snapshot.Tags{"team": "a&b"})
 		role.Inline.Value = []snapshot.Policy{{Name: "a+b", Document: allowing("s3:Get+100%")}, {Name: "unparsable", Document: "{"}, {Name: "z", Document: allowing("s3:List*")}}
 	})
+	queue := prod.Region.Queues[prod.Queue]
+	queue.Attributes.Value.KMSKey, queue.Rules.Value[0].Enabled = "alias/queue", false
+	prod.Region.Queues[prod.Queue] = queue
 
-	staging := w.install(east, "staging")
-	staging.eks.Associations.Value, staging.eks.IPFamily = nil, "ipv6"
-	staging.Controller.Value = snapshot.Controller{Role: w.role("r-staging-"+east, w.irsa(staging.issuer, "ops:karpenter"), staging.policy), FoundBy: snapshot.ByIRSA}
-	staging.CNIRole = snapshot.Have(w.role("cni", w.irsa(staging.issuer, cniAccount), allowing("ec2:AssignIpv6Addresses")))
-	w.install(west, "prod")
-	return w
+	staging := prod.AddCluster(east, "staging").UseIRSA().RemoveNodes()
+	staging.EKS.ControlPlane.Value.IPFamily, staging.EKS.ControlPlane.Value.AutoMode = "ipv6", true
+	staging.EKS.Addons[snapshot.CNIAddon] = snapshot.Have(snapshot.Addon{Role: prod.PutRole("network/cni", "{}", allowing("ec2:AssignIpv6Addresses"))})
+	prod.Region.Subnets.ByID["subnet-shared"] = snapshot.Have(snapshot.Resource{
+		ARN: "arn:aws:ec2:us-east-1:999999999999:subnet/subnet-shared", Tags: snapshot.Tags{karpenter.DiscoveryTag: "staging"},
+	})
+
+	western := prod.AddCluster(west, "prod")
+	western.EditAssociation(accounttest.ChartServiceAccount, func(a *snapshot.Association) {
+		a.Role, a.TargetRole = prod.PutRole("hop", podTrust, accounttest.Assuming(western.Controller)), western.Controller
+	})
+	return prod.Account
 }
 
 func TestCollectReadsBackWhatIsServed(t *testing.T) {
@@ -49,41 +59,81 @@ func TestCollectReadsBackWhatIsServed(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := fullWorld()
-			got := mustCollect(t, w.serve(t, faults...), Options{})
-			got.TakenAt = w.TakenAt
-			same(t, "snapshot", w.Snapshot, got)
+			want := fullAccount()
+			c := newTestCollector(t, serve(t, want, faults...), Options{})
+			s := collectWith(t, c)
+			wantRead(t, want, s, c)
+			same(t, "installs", 3, len(resolve(s, s.Accounts[0]).Installs))
+			same(t, "gaps", nil, gapsIn(s))
 		})
 	}
 }
 
 func TestCollectFollowsEmptyAndShortPages(t *testing.T) {
 	t.Parallel()
-	w := fullWorld()
-	server := w.serve(t)
+	want := fullAccount()
+	// CloudTrail is read for a few seconds only, so one call must do for each action.
+	want.Regions[east].Events.Value = want.Regions[east].Events.Value[:2]
+	server := serve(t, want)
 	server.TinyPages = true
-	same(t, "accounts", w.Accounts, mustCollect(t, server, Options{}).Accounts)
+	c := newTestCollector(t, server, Options{})
+	wantRead(t, want, collectWith(t, c), c)
+}
+
+// withNodes returns a cluster whose nodes' IDs end in each digit in turn.
+func withNodes(count int) *cluster {
+	c := newProd().RemoveNodes()
+	for n := range count {
+		c.AddNode(time.Hour).ID = fmt.Sprintf("i-%017x", n)
+	}
+	return c
+}
+
+func collectNodes(t *testing.T, server *awstest.Server) snapshot.Lookup[[]snapshot.Instance] {
+	t.Helper()
+	return mustCollect(t, server, Options{Regions: []string{east}}).Accounts[0].Regions[east].Nodes
 }
 
 func TestLongListingIsSplitWithoutLosingOrDoublingANode(t *testing.T) {
 	t.Parallel()
 	for nodes, calls := range map[int]int{splitAfter: 2, splitAfter + 1: 18, 1000: 18} {
-		w := newWorld()
-		in := w.install(east, "prod")
-		in.addNodes(nodes - 2)
-		server := w.serve(t)
-		same(t, "nodes", in.Nodes, mustCollect(t, server, Options{Regions: []string{east}}).Accounts[0].Clusters[0].Nodes)
+		c := withNodes(nodes)
+		server := serve(t, c.Account)
+		same(t, "nodes", snapshot.Have(c.Region.Nodes.Value), collectNodes(t, server))
 		same(t, fmt.Sprint("calls for ", nodes), calls, len(server.Calls("ec2:DescribeInstances")))
 	}
 }
 
 func TestListingIsWholeWherePartsMatchNothing(t *testing.T) {
 	t.Parallel()
-	in := newWorld().install(east, "prod")
-	in.addNodes(2 * splitAfter)
-	server := in.serve(t)
+	c := withNodes(2 * splitAfter)
+	server := serve(t, c.Account)
 	server.ExactIDs = true
-	same(t, "nodes", in.Nodes, mustCollect(t, server, Options{}).Accounts[0].Clusters[0].Nodes)
+	same(t, "nodes", snapshot.Have(c.Region.Nodes.Value), collectNodes(t, server))
+}
+
+func TestFailedPartLeavesTheListUnreadButKeepsTheRest(t *testing.T) {
+	t.Parallel()
+	s := mustCollect(t, serve(t, withNodes(320).Account, awstest.Fault{Kind: awstest.Deny, Action: "ec2:DescribeInstances", Mentions: "*f"}), Options{})
+	nodes := s.Accounts[0].Regions[east].Nodes
+	same(t, "state", snapshot.Unread, nodes.State)
+	same(t, "nodes", 300+splitAfter/16, len(nodes.Value))
+	same(t, "regions", []string{west}, resolve(s, s.Accounts[0]).ListedRegions)
+	same(t, "gaps", []string{"us-east-1 ec2:DescribeInstances"}, gapsOf(s))
+}
+
+func TestWhatIsNoNodeIsLeftOut(t *testing.T) {
+	t.Parallel()
+	c := withNodes(6)
+	nodes := c.Region.Nodes.Value
+	nodes[1].State, nodes[2].State, nodes[3].State = "stopped", "terminated", "shutting-down"
+	nodes[4].Tags["eks:kubernetes-node-pool-name"] = "general-purpose"
+	delete(nodes[5].Tags, karpenter.NodePoolTag)
+	same(t, "nodes", nodes[:2], collectNodes(t, serve(t, c.Account)).Value)
+}
+
+func queriesFor(kind snapshot.QueryKind, names ...string) []snapshot.Query {
+	return lists.Map(names, func(name string) snapshot.Query { return snapshot.Query{Kind: kind, Name: name} })
 }
 
 func TestManyRolesAreDownloadedWhereThatIsQuicker(t *testing.T) {
@@ -99,201 +149,68 @@ func TestManyRolesAreDownloadedWhereThatIsQuicker(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			w := fullWorld()
-			want, policies := maps.Clone(w.Roles), maps.Clone(w.Policies)
+			want := fullAccount()
+			roles, policies := queriesFor(snapshot.RoleQuery, lists.Keys(want.Roles)...), queriesFor(snapshot.PolicyQuery, lists.Keys(want.Policies)...)
 			for n := range test.bystanders {
-				w.role(fmt.Sprint("app-", n), "{}", "{}")
+				want.PutRole(fmt.Sprint("app-", n), "{}", "{}")
 			}
-			server := w.serve(t, test.faults...)
-			s := &snapshot.Snapshot{}
-			got := &snapshot.Account{ID: testAccount}
-			a, err := newTestCollector(t, server, Options{}).open(t.Context(), s, got)
+			server := serve(t, want, test.faults...)
+			c, got, expected := newTestCollector(t, server, Options{}), want.Unobserved(), want.Unobserved()
+			reader, err := c.reader(t.Context(), testAccount)
 			if err != nil {
 				t.Fatal(err)
 			}
-			a.bulk.reads.Store(quickReads + int64(len(want)/rolesPerRead))
-			each(keys(want), func(role string) { a.recordRole(t.Context(), role) })
-			same(t, "roles", want, got.Roles)
-			same(t, "policies", policies, got.Policies)
-			same(t, "gaps", nil, s.Gaps)
+			reader.download.rolesWanted.Store(quickRoles + int64(len(roles)/rolesPerRead))
+			c.Read(t.Context(), got, roles)
+			c.Read(t.Context(), got, policies)
+			for _, query := range append(roles, policies...) {
+				want.Answer(expected, query)
+			}
+			same(t, "account", expected, got)
 			same(t, "downloads", test.downloads, len(server.Calls(download)))
 			same(t, "roles were read singly", name != "few others", len(server.Calls("iam:GetRole")) > 0)
 		})
 	}
 }
 
-func TestFailedPartLeavesTheListUnreadButKeepsTheRest(t *testing.T) {
+func TestReadAnswersFurtherQueriesOnce(t *testing.T) {
 	t.Parallel()
-	w := newWorld()
-	w.install(east, "prod").addNodes(318)
-	s := mustCollect(t, w.serve(t, awstest.Fault{Kind: awstest.Deny, Action: "ec2:DescribeInstances", Mentions: "*f"}), Options{})
-	nodes := s.Accounts[0].Clusters[0].Nodes
-	same(t, "state", snapshot.Unread, nodes.State)
-	same(t, "nodes", 300+splitAfter/16, len(nodes.Value))
-	same(t, "regions", []string{west}, s.Accounts[0].Regions)
-	same(t, "gaps", []string{"us-east-1 ec2:DescribeInstances"}, gapsOf(s))
-}
-
-func TestWhatIsNoNodeIsLeftOut(t *testing.T) {
-	t.Parallel()
-	w := newWorld()
-	in := w.install(east, "prod")
-	in.addNodes(4)
-	nodes := in.Nodes.Value
-	nodes[1].State, nodes[2].State, nodes[3].State = "stopped", "terminated", "shutting-down"
-	nodes[4].Tags["eks:kubernetes-node-pool-name"] = "general-purpose"
-	delete(nodes[5].Tags, karpenter.NodePoolTag)
-	same(t, "nodes", nodes[:2], mustCollect(t, w.serve(t), Options{}).Accounts[0].Clusters[0].Nodes.Value)
-}
-
-func TestGaps(t *testing.T) {
-	t.Parallel()
-	securityAudit := []awstest.Fault{deny("eks:*PodIdentity*"), deny("eks:*Addon*"), deny("sqs:GetQueueUrl")}
-	useIRSA := func(in *install) { in.uninstall().role("r", in.irsa(in.issuer, "kube-system:karpenter"), in.policy) }
-	lock := func(region string) []awstest.Fault { return []awstest.Fault{{Kind: awstest.DenyBySCP, Region: region}} }
-	tests := map[string]struct {
-		change func(*install)
-		faults []awstest.Fault
-		opts   Options
-		want   []string
-	}{
-		"a denied region":                            {faults: []awstest.Fault{{Kind: awstest.Deny, Region: west}}, want: []string{"us-west-2 ec2:DescribeInstances", "us-west-2 eks:ListClusters"}},
-		"a lasting throttle":                         {faults: []awstest.Fault{{Kind: awstest.Throttle, Action: "ec2:DescribeSubnets"}}, want: []string{"us-east-1 ec2:DescribeSubnets"}},
-		"a reply always cut":                         {faults: []awstest.Fault{{Kind: awstest.Cut, Action: "ec2:DescribeImages"}}, want: []string{"us-east-1 ec2:DescribeImages"}},
-		"policies, told once":                        {faults: []awstest.Fault{deny("iam:GetPolicyVersion")}, want: []string{"iam:GetPolicyVersion"}},
-		"the regions":                                {faults: []awstest.Fault{deny("ec2:DescribeRegions")}, want: []string{"us-east-1 ec2:DescribeRegions"}},
-		"the queue's rules":                          {faults: []awstest.Fault{deny("events:*")}, want: []string{"us-east-1 events:ListRuleNamesByTarget"}},
-		"profiles' tags":                             {faults: []awstest.Fault{deny("iam:GetInstanceProfile")}, want: []string{"iam:GetInstanceProfile"}},
-		"not CloudTrail":                             {faults: []awstest.Fault{deny("cloudtrail:*")}},
-		"not Organizations":                          {faults: []awstest.Fault{deny("organizations:*")}},
-		"not roles that Pod Identity makes needless": {faults: []awstest.Fault{deny("iam:ListRoles"), deny("iam:GetOpenIDConnectProvider")}},
-		"not rules for a queue that does not exist": {faults: []awstest.Fault{deny("events:*")}, change: func(in *install) {
-			in.role("r-prod-"+east, podTrust, openPolicy)
-			in.Queue = snapshot.Missing[snapshot.Queue]()
-		}},
-		"SecurityAudit with Pod Identity": {faults: securityAudit, want: []string{"us-east-1 eks:ListPodIdentityAssociations"}},
-		"SecurityAudit with IRSA": {faults: securityAudit, change: func(in *install) {
-			useIRSA(in)
-			in.role("ebs", podTrust, allowing("ec2:CreateVolume"))
-		}},
-		"SecurityAudit with IRSA that may be stale": {faults: securityAudit, want: []string{"us-east-1 eks:ListPodIdentityAssociations"}, change: func(in *install) {
-			useIRSA(in)
-			in.role("new", podTrust, in.policy)
-		}},
-		"SecurityAudit when the CNI needs a role": {faults: securityAudit, want: []string{"us-east-1 eks:DescribeAddon", "us-east-1 eks:ListPodIdentityAssociations"}, change: func(in *install) {
-			useIRSA(in)
-			in.eks.IPFamily = "ipv6"
-		}},
-		"a role that may be the lost controller": {faults: []awstest.Fault{{Kind: awstest.Deny, Action: "iam:GetPolicy", Mentions: "hidden"}}, want: []string{"iam:GetPolicy"}, change: func(in *install) {
-			in.eks.Associations.Value = nil
-			in.role("hidden-prod-node", podTrust, in.policy)
-		}},
-		"not another pod's role in another account": {change: func(in *install) {
-			in.uninstall().associate("dns:dns", in.role("dns", podTrust, "{}")).TargetRole = "arn:aws:iam::999999999999:role/dns"
-		}},
-		"a locked region that is unused":        {faults: lock(west)},
-		"a locked region that roles might name": {faults: append(lock(west), deny("iam:ListRoles")), want: []string{"iam:ListRoles"}},
-		"a locked home region":                  {faults: []awstest.Fault{{Kind: awstest.DenyBySCP, Action: "ec2:DescribeRegions", Region: east}}, change: func(in *install) { in.Regions = []string{east} }},
-		"a locked region asked for":             {faults: lock(west), opts: Options{Regions: []string{west}}, want: []string{"us-west-2 ec2:DescribeInstances"}},
-		"a locked region with a profile":        {faults: lock(west), want: []string{"us-west-2 ec2:DescribeInstances"}, change: func(in *install) { in.install(west, "hidden") }},
-		"a locked region in a trust policy": {faults: lock(west), want: []string{"us-west-2 ec2:DescribeInstances"}, change: func(in *install) {
-			in.role("hidden", in.irsa("oidc.eks.us-west-2.amazonaws.com/id/X", "karpenter:karpenter"), openPolicy)
-		}},
-	}
-	for name, test := range tests {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld()
-			if in := w.install(east, "prod"); test.change != nil {
-				test.change(in)
-			}
-			same(t, "gaps", test.want, gapsOf(mustCollect(t, w.serve(t, test.faults...), test.opts)))
-		})
-	}
-}
-
-func TestGapSaysWhetherAGrantWouldCloseIt(t *testing.T) {
-	t.Parallel()
-	w := newWorld()
-	w.install(east, "prod")
-	s := mustCollect(t, w.serve(t, deny("ec2:DescribeImages"), awstest.Fault{Kind: awstest.DenyBySCP, Action: "ec2:DescribeSubnets"}), Options{})
-	refused := "UnauthorizedOperation: User: arn:aws:sts::123456789012:assumed-role/scanner/test is not authorized to perform: "
-	same(t, "gaps", []snapshot.Gap{
-		{Account: testAccount, Region: east, Operation: "ec2:DescribeImages", Error: refused + "ec2:DescribeImages.", Denied: true},
-		{Account: testAccount, Region: east, Operation: "ec2:DescribeSubnets", Error: refused + "ec2:DescribeSubnets with an explicit deny in a service control policy."},
-	}, s.Gaps)
-}
-
-func TestUnreadIsNeverAbsent(t *testing.T) {
-	t.Parallel()
-	w := newWorld()
-	in := w.install(east, "prod")
-	s := mustCollect(t, w.serve(t, deny("eks:*"), deny("iam:*")), Options{})
-	c := s.Accounts[0].Clusters[0]
-	same(t, "nodes", in.Nodes, c.Nodes)
-	same(t, "states", make([]snapshot.State, 7), []snapshot.State{
-		c.EKS.State, c.Controller.State, c.NodeRoles.State, c.CNIRole.State, c.Profiles.State, c.Queue.State, s.Accounts[0].SpotRole,
-	})
-}
-
-func TestHangingRegionHoldsUpNoOther(t *testing.T) {
-	t.Parallel()
-	w := newWorld()
-	w.install(east, "prod")
-	server := w.serve(t, awstest.Fault{Kind: awstest.Hang, Region: west})
-	ctx, cancel := context.WithCancel(t.Context())
-	defer cancel()
-	s, err := newTestCollector(t, server, Options{Progress: func(step string) {
-		if strings.HasPrefix(step, "read "+east) {
-			cancel()
-		}
-	}}).Collect(ctx)
-	if err != nil {
-		t.Fatal(err)
-	}
-	w.Regions = []string{east}
-	s.Accounts[0].Organization = w.Organization
-	same(t, "account", w.Account, s.Accounts[0])
-	same(t, "gaps", []string{"us-west-2 ec2:DescribeInstances", "us-west-2 eks:ListClusters"}, gapsOf(s))
-	same(t, "error", "the scan was interrupted", s.Gaps[0].Error)
-}
-
-func TestHangingCallIsTriedAgainThenGivenUp(t *testing.T) {
-	t.Parallel()
-	server := newWorld().serve(t, awstest.Fault{Kind: awstest.Hang, Action: "sts:*"})
-	_, err := newCollector(t.Context(), server.Config(), Options{}, patience{attempt: 200 * time.Millisecond, firstPause: time.Millisecond})
-	wantError(t, err, "no reply within 200ms")
-	same(t, "attempts", maxHangs, len(server.Calls("sts:")))
+	a := newProd().Account
+	extra, hidden, gone := a.PutRole("team/extra", "{}", allowing("s3:*")), a.PutPolicy("hidden", "{}"), a.ARN("iam", "", "policy/gone")
+	c := newTestCollector(t, serve(t, a, awstest.Fault{Kind: awstest.Deny, Action: "iam:GetPolicy", Mentions: "hidden"}), Options{})
+	got := collectWith(t, c).Accounts[0]
+	queries := append(queriesFor(snapshot.RoleQuery, a.RoleARN("extra"), a.RoleARN("gone")), queriesFor(snapshot.PolicyQuery, gone, hidden)...)
+	same(t, "read", []bool{true, false}, []bool{c.Read(t.Context(), got, queries), c.Read(t.Context(), got, queries)})
+	same(t, "role", a.Roles[extra], got.Roles[extra])
+	same(t, "states", []snapshot.State{snapshot.Absent, snapshot.Absent, snapshot.Unread},
+		[]snapshot.State{got.Roles[a.RoleARN("gone")].State, got.Policies[gone].State, got.Policies[hidden].State})
+	same(t, "failures", []string{"iam:GetPolicy"}, lists.Map(got.Policies[hidden].Failures, func(f snapshot.Failure) string { return f.Operation }))
 }
 
 func TestScope(t *testing.T) {
 	t.Parallel()
-	w := fullWorld()
-	server := w.serve(t)
+	server := serve(t, fullAccount())
 	s := mustCollect(t, server, Options{Regions: []string{east, awstest.DisabledRegion}, Clusters: []string{"staging", "typo"}})
-	same(t, "clusters", w.Clusters[1:2], s.Accounts[0].Clusters)
+	same(t, "EKS clusters read", []string{"staging"}, lists.Keys(s.Accounts[0].Regions[east].EKS))
 	same(t, "notes", []snapshot.Note{
 		{Account: testAccount, Region: awstest.DisabledRegion, Message: "the region is not enabled in this account"},
 	}, s.NotChecked)
-	same(t, "regions called", []string{east}, distinct(convert(server.Calls("e"), func(c awstest.Call) string { return c.Region })))
+	same(t, "regions called", []string{east}, lists.Names(lists.Map(server.Calls("e"), func(c awstest.Call) string { return c.Region })))
 }
 
 func TestBadUsage(t *testing.T) {
 	t.Parallel()
-	w := newWorld()
-	w.install(east, "prod")
-	server := w.serve(t)
+	server := serve(t, newProd().Account)
 	for mentions, opts := range map[string]Options{
 		`"us-east1" is not a region`:  {Regions: []string{"us-east1"}},
 		`"us-east-9" is not a region`: {Regions: []string{"us-east-9"}},
 		"12 digits":                   {Accounts: []string{"1234"}},
 		"not an ARN":                  {AssumeRole: "arn:aws:iam::123456789012:role/reader"},
-		`no role "typo"`:              {ControllerRoles: map[string]string{"prod": "typo"}},
 		"belongs to no organization":  {Org: true},
 	} {
 		c, err := New(t.Context(), server.Config(), opts)
 		if err == nil {
-			_, err = c.Collect(t.Context())
+			_, err = c.Collect(t.Context(), newPlanner())
 		}
 		wantError(t, err, mentions)
 	}
@@ -302,25 +219,48 @@ func TestBadUsage(t *testing.T) {
 func TestOtherPartitions(t *testing.T) {
 	t.Parallel()
 	for partition, region := range map[string]string{"aws-cn": "cn-north-1", "aws-us-gov": "us-gov-west-1"} {
-		w := newWorld()
-		w.Partition, w.Regions = partition, []string{region}
-		w.install(region, "prod")
-		cfg := w.serve(t).Config()
+		want := accounttest.New()
+		want.Partition = partition
+		clear(want.Regions)
+		want.AddCluster(region, "prod")
+		cfg := serve(t, want).Config()
 		cfg.Region = ""
 		c, err := New(t.Context(), cfg, Options{Regions: []string{region}})
 		if err != nil {
 			t.Fatal(err)
 		}
-		s, _ := c.Collect(t.Context())
+		wantRead(t, want, collectWith(t, c), c)
 		same(t, "home region", region, c.own.Region)
-		same(t, partition, w.Accounts, s.Accounts)
 	}
 }
 
+func TestInspect(t *testing.T) {
+	t.Parallel()
+	prod := newProd()
+	nodes := prod.Nodes()
+	nodes[1].State = "terminated"
+	server := serve(t, prod.Account)
+	server.Protected = []string{nodes[0].ID}
+	c := newTestCollector(t, server, Options{})
+	inspect := func(id string) InstanceStatus {
+		status, err := c.Inspect(t.Context(), testAccount, east, id)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return status
+	}
+	same(t, "protected", InstanceStatus{State: "running", Protected: snapshot.Have(true)}, inspect(nodes[0].ID))
+	same(t, "terminated", InstanceStatus{State: "terminated", Gone: true}, inspect(nodes[1].ID))
+	same(t, "unknown", InstanceStatus{Gone: true}, inspect("i-0"))
+	server.Inject(deny("ec2:DescribeInstanceAttribute"))
+	same(t, "protection unread", InstanceStatus{State: "running"}, inspect(nodes[0].ID))
+	server.Inject(deny("ec2:*"))
+	_, err := c.Inspect(t.Context(), testAccount, east, nodes[0].ID)
+	wantError(t, err, "ec2:DescribeInstances: UnauthorizedOperation")
+}
+
 func BenchmarkCollect(b *testing.B) {
-	w := newWorld()
-	w.install(east, "prod").addNodes(5000)
-	server := w.serve(b)
+	server := serve(b, withNodes(5000).Account)
 	for b.Loop() {
 		mustCollect(b, server, Options{})
 	}

@@ -3,8 +3,6 @@ package collect
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -12,41 +10,23 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
 )
 
-// cniAccount is the namespace and service account of the VPC CNI.
-const cniAccount = "kube-system:aws-node"
-
-// controlPlane is an EKS cluster.
-type controlPlane struct {
-	snapshot.EKS
-	subnets       []string
-	securityGroup string
+func (r regionReader) listEKSClusters(ctx context.Context) ([]string, error) {
+	return awsclient.AllPages(ctx, eks.NewListClustersPaginator(r.eks, &eks.ListClustersInput{}), func(page *eks.ListClustersOutput) []string { return page.Clusters })
 }
 
-// podAccount is a service account that has a Pod Identity association.
-type podAccount struct {
-	id string
-	// subject is NAMESPACE:NAME.
-	subject string
+func (r regionReader) controlPlane(ctx context.Context, name string) snapshot.Lookup[snapshot.ControlPlane] {
+	out, err := r.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
+	if err != nil || out.Cluster == nil {
+		return failed[snapshot.ControlPlane](err)
+	}
+	return snapshot.Have(controlPlaneOf(out.Cluster))
 }
 
-func (r *region) listEKSClusters(ctx context.Context) ([]string, error) {
-	return all(ctx, eks.NewListClustersPaginator(r.eks, &eks.ListClustersInput{}), func(page *eks.ListClustersOutput) []string { return page.Clusters })
-}
-
-func (r *region) controlPlane(ctx context.Context, name string) (snapshot.Lookup[*controlPlane], error) {
-	return r.planes.get(name, func() (snapshot.Lookup[*controlPlane], error) {
-		out, err := r.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
-		if err != nil || out.Cluster == nil {
-			return unanswered[*controlPlane](err)
-		}
-		return snapshot.Have(controlPlaneOf(out.Cluster)), nil
-	})
-}
-
-func controlPlaneOf(in *types.Cluster) *controlPlane {
-	plane := &controlPlane{EKS: snapshot.EKS{IPFamily: string(types.IpFamilyIpv4), AuthenticationMode: string(types.AuthenticationModeConfigMap)}}
+func controlPlaneOf(in *types.Cluster) snapshot.ControlPlane {
+	plane := snapshot.ControlPlane{IPFamily: string(types.IpFamilyIpv4), AuthenticationMode: snapshot.ConfigMapMode, CreatedAt: aws.ToTime(in.CreatedAt).UTC()}
 	if in.Identity != nil && in.Identity.Oidc != nil {
 		plane.Issuer = strings.TrimPrefix(aws.ToString(in.Identity.Oidc.Issuer), "https://")
 	}
@@ -60,65 +40,53 @@ func controlPlaneOf(in *types.Cluster) *controlPlane {
 		plane.AutoMode = aws.ToBool(compute.Enabled)
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
-		plane.subnets, plane.securityGroup = vpc.SubnetIds, aws.ToString(vpc.ClusterSecurityGroupId)
+		plane.Subnets, plane.SecurityGroup = vpc.SubnetIds, aws.ToString(vpc.ClusterSecurityGroupId)
 	}
 	return plane
 }
 
-func (r *region) podAccounts(ctx context.Context, cluster string) ([]podAccount, error) {
-	return r.podLists.get(cluster, func() ([]podAccount, error) {
-		input := &eks.ListPodIdentityAssociationsInput{ClusterName: &cluster}
-		accounts, err := all(ctx, eks.NewListPodIdentityAssociationsPaginator(r.eks, input), func(page *eks.ListPodIdentityAssociationsOutput) []podAccount {
-			return convert(page.Associations, func(a types.PodIdentityAssociationSummary) podAccount {
-				return podAccount{id: aws.ToString(a.AssociationId), subject: aws.ToString(a.Namespace) + ":" + aws.ToString(a.ServiceAccount)}
-			})
+// associationIDs returns the ID of each service account's Pod Identity association.
+func (r regionReader) associationIDs(ctx context.Context, cluster string) (map[snapshot.ServiceAccount]string, error) {
+	return r.associationLists.Get(cluster, func() (map[snapshot.ServiceAccount]string, error) {
+		pages := eks.NewListPodIdentityAssociationsPaginator(r.eks, &eks.ListPodIdentityAssociationsInput{ClusterName: &cluster})
+		summaries, err := awsclient.AllPages(ctx, pages, func(page *eks.ListPodIdentityAssociationsOutput) []types.PodIdentityAssociationSummary {
+			return page.Associations
 		})
-		slices.SortFunc(accounts, func(a, b podAccount) int { return cmp.Compare(a.subject, b.subject) })
-		return accounts, err
+		ids := map[snapshot.ServiceAccount]string{}
+		for _, summary := range summaries {
+			ids[snapshot.NewServiceAccount(aws.ToString(summary.Namespace), aws.ToString(summary.ServiceAccount))] = aws.ToString(summary.AssociationId)
+		}
+		return ids, err
 	})
 }
 
-// associations describes those of a cluster whose subject is wanted: the listing
-// does not give their roles.
-func (r *region) associations(ctx context.Context, cluster string, wanted func(subject string) bool) ([]snapshot.Association, error) {
-	accounts, listErr := r.podAccounts(ctx, cluster)
-	described, err := gather(where(accounts, func(a podAccount) bool { return wanted(a.subject) }), func(account podAccount) (snapshot.Association, error) {
-		return r.described.get([2]string{cluster, account.id}, func() (snapshot.Association, error) {
-			out, err := r.eks.DescribePodIdentityAssociation(ctx, &eks.DescribePodIdentityAssociationInput{ClusterName: &cluster, AssociationId: &account.id})
-			if err != nil || out.Association == nil {
-				_, err = unanswered[snapshot.Association](err)
-				return snapshot.Association{}, err
-			}
-			a := out.Association
-			return snapshot.Association{
-				Namespace: aws.ToString(a.Namespace), ServiceAccount: aws.ToString(a.ServiceAccount),
-				Role: aws.ToString(a.RoleArn), TargetRole: aws.ToString(a.TargetRoleArn),
-				DisableSessionTags: aws.ToBool(a.DisableSessionTags), SessionPolicy: aws.ToString(a.Policy),
-			}, nil
-		})
-	})
-	return where(described, func(a snapshot.Association) bool { return a.Role != "" }), errors.Join(listErr, err)
-}
-
-func subjectOf(a snapshot.Association) string { return a.Namespace + ":" + a.ServiceAccount }
-
-// cniAddon holds the role that the add-on gives its service account, or "".
-func (r *region) cniAddon(ctx context.Context, cluster string) (snapshot.Lookup[string], error) {
-	out, err := r.eks.DescribeAddon(ctx, &eks.DescribeAddonInput{ClusterName: &cluster, AddonName: aws.String("vpc-cni")})
-	if err != nil || out.Addon == nil {
-		return unanswered[string](err)
+func (r regionReader) association(ctx context.Context, cluster string, serviceAccount snapshot.ServiceAccount) snapshot.Lookup[snapshot.Association] {
+	ids, _ := r.associationIDs(ctx, cluster)
+	out, err := r.eks.DescribePodIdentityAssociation(ctx, &eks.DescribePodIdentityAssociationInput{ClusterName: &cluster, AssociationId: aws.String(ids[serviceAccount])})
+	if err != nil || out.Association == nil {
+		return failed[snapshot.Association](err)
 	}
-	return snapshot.Have(aws.ToString(out.Addon.ServiceAccountRoleArn)), nil
+	a := out.Association
+	return snapshot.Have(snapshot.Association{
+		Namespace: aws.ToString(a.Namespace), ServiceAccount: aws.ToString(a.ServiceAccount),
+		Role: aws.ToString(a.RoleArn), TargetRole: aws.ToString(a.TargetRoleArn),
+		DisableSessionTags: aws.ToBool(a.DisableSessionTags), SessionPolicy: aws.ToString(a.Policy),
+	})
+}
+
+func (r regionReader) addon(ctx context.Context, cluster, name string) snapshot.Lookup[snapshot.Addon] {
+	out, err := r.eks.DescribeAddon(ctx, &eks.DescribeAddonInput{ClusterName: &cluster, AddonName: &name})
+	if err != nil || out.Addon == nil {
+		return failed[snapshot.Addon](err)
+	}
+	return snapshot.Have(snapshot.Addon{Role: aws.ToString(out.Addon.ServiceAccountRoleArn)})
 }
 
 // accessEntry holds the entry's type. The role's ARN must include its path.
-func (c *cluster) accessEntry(ctx context.Context, role string) (snapshot.Lookup[string], error) {
-	if c.plane.AuthenticationMode == string(types.AuthenticationModeConfigMap) {
-		return snapshot.Missing[string](), nil
-	}
-	out, err := c.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &c.out.Name, PrincipalArn: &role})
+func (r regionReader) accessEntry(ctx context.Context, cluster, role string) snapshot.Lookup[string] {
+	out, err := r.eks.DescribeAccessEntry(ctx, &eks.DescribeAccessEntryInput{ClusterName: &cluster, PrincipalArn: &role})
 	if err != nil || out.AccessEntry == nil {
-		return unanswered[string](err)
+		return failed[string](err)
 	}
-	return snapshot.Have(aws.ToString(out.AccessEntry.Type)), nil
+	return snapshot.Have(aws.ToString(out.AccessEntry.Type))
 }

@@ -5,66 +5,54 @@ import (
 	"context"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // idsPerCall stays under EC2's limit on the values in a call's filters.
 const idsPerCall = 190
 
-// template is a launch template with Karpenter's tags.
-type template struct {
-	snapshot.Resource
-	// creator is the name of the role that made it, if that was Karpenter.
-	creator   string
-	createdAt time.Time
-}
-
 // listTemplates returns the newest first.
-func (r *region) listTemplates(ctx context.Context) ([]template, error) {
+func (r regionReader) listTemplates(ctx context.Context) ([]snapshot.LaunchTemplate, error) {
 	input := &ec2.DescribeLaunchTemplatesInput{
 		Filters:    []types.Filter{filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag, karpenter.NodeClassTag, karpenter.TemplateClusterTag)},
 		MaxResults: aws.Int32(200),
 	}
-	listed, err := all(ctx, ec2.NewDescribeLaunchTemplatesPaginator(r.ec2, input),
+	listed, err := awsclient.AllPages(ctx, ec2.NewDescribeLaunchTemplatesPaginator(r.ec2, input),
 		func(page *ec2.DescribeLaunchTemplatesOutput) []types.LaunchTemplate { return page.LaunchTemplates })
-	listed = where(listed, func(t types.LaunchTemplate) bool { return !managedByAWS(t.Operator) })
-	templates := convert(listed, func(t types.LaunchTemplate) template {
-		return template{
+	listed = lists.Filter(listed, func(t types.LaunchTemplate) bool { return !managedByAWS(t.Operator) })
+	templates := lists.Map(listed, func(t types.LaunchTemplate) snapshot.LaunchTemplate {
+		return snapshot.LaunchTemplate{
 			Resource:  snapshot.Resource{ARN: r.ec2ARN(nil, "launch-template", t.LaunchTemplateId), Tags: ec2Tags(t.Tags)},
-			creator:   creatorOf(t),
-			createdAt: aws.ToTime(t.CreateTime),
+			Name:      aws.ToString(t.LaunchTemplateName),
+			Creator:   assumedRoleName(aws.ToString(t.CreatedBy)),
+			CreatedAt: aws.ToTime(t.CreateTime).UTC(),
 		}
 	})
-	slices.SortFunc(templates, func(a, b template) int { return cmp.Or(b.createdAt.Compare(a.createdAt), cmp.Compare(a.ARN, b.ARN)) })
+	slices.SortFunc(templates, func(a, b snapshot.LaunchTemplate) int {
+		return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ARN, b.ARN))
+	})
 	return templates, err
 }
 
-// creatorOf ignores templates that Karpenter did not name: users could once
-// supply their own, with its tags.
-func creatorOf(t types.LaunchTemplate) string {
-	name := aws.ToString(t.LaunchTemplateName)
-	_, session, assumed := strings.Cut(aws.ToString(t.CreatedBy), ":assumed-role/")
-	if !assumed || !strings.HasPrefix(name, "karpenter.k8s.aws/") && !strings.HasPrefix(name, "Karpenter-") {
-		return ""
-	}
+// assumedRoleName returns the role in a session's ARN, or "" for any other principal.
+func assumedRoleName(principal string) string {
+	_, session, _ := strings.Cut(principal, ":assumed-role/")
 	role, _, _ := strings.Cut(session, "/")
 	return role
 }
 
-func (r *region) ec2ARN(owner *string, kind string, id *string) string {
-	return r.regionalARN("ec2", cmp.Or(aws.ToString(owner), r.out.ID), kind+"/"+aws.ToString(id))
-}
-
-func (r *region) regionalARN(service, account, resource string) string {
-	return arn.ARN{Partition: r.out.Partition, Service: service, Region: r.name, AccountID: account, Resource: resource}.String()
+// ec2ARN takes the owner of a shared resource, or nil for the account's own.
+func (r regionReader) ec2ARN(owner *string, kind string, id *string) string {
+	return r.arn("ec2", cmp.Or(aws.ToString(owner), r.account.id), kind+"/"+aws.ToString(id))
 }
 
 func ec2Tags(list []types.Tag) snapshot.Tags {
@@ -75,98 +63,59 @@ func ec2Tags(list []types.Tag) snapshot.Tags {
 	return tags
 }
 
-// networkKind is subnets or security groups, which are found in the same way.
-type networkKind struct {
+// networkReader reads subnets or security groups, which are found in the same way.
+type networkReader struct {
 	idFilter string
 	list     func(context.Context, types.Filter) ([]snapshot.Resource, error)
-	ofNode   func(*instance) []string
-	ofEKS    func(*controlPlane) []string
-	field    func(*snapshot.Cluster) *snapshot.Lookup[[]snapshot.Resource]
+	field    func(*snapshot.Region) *snapshot.Network
 }
 
-// readLaunchResources reads for all clusters together what their launches refer to.
-func (r *region) readLaunchResources(ctx context.Context, clusters []*cluster) {
-	kinds := []networkKind{{
-		idFilter: "subnet-id",
-		list:     r.listSubnets,
-		ofNode:   func(node *instance) []string { return []string{node.subnet} },
-		ofEKS:    func(plane *controlPlane) []string { return plane.subnets },
-		field:    func(c *snapshot.Cluster) *snapshot.Lookup[[]snapshot.Resource] { return &c.Subnets },
-	}, {
-		idFilter: "group-id",
-		list:     r.listSecurityGroups,
-		ofNode:   func(node *instance) []string { return node.securityGroups },
-		ofEKS:    func(plane *controlPlane) []string { return []string{plane.securityGroup} },
-		field:    func(c *snapshot.Cluster) *snapshot.Lookup[[]snapshot.Resource] { return &c.SecurityGroups },
-	}}
-	together(
-		func() { each(kinds, func(kind networkKind) { r.readNetwork(ctx, clusters, kind) }) },
-		func() { r.readImages(ctx, clusters) })
-}
-
-// readNetwork takes what a cluster's nodes use or, with no nodes, what carries
-// its discovery tag, or else what its control plane uses.
-func (r *region) readNetwork(ctx context.Context, clusters []*cluster, kind networkKind) {
-	var discoverable []snapshot.Resource
-	var discoveryErr error
-	if slices.ContainsFunc(clusters, func(c *cluster) bool { return len(c.nodes) == 0 }) {
-		discoverable, discoveryErr = kind.list(ctx, filter("tag-key", karpenter.DiscoveryTag))
-		r.gap(r.name, discoveryErr)
+func (r regionReader) network(kind snapshot.QueryKind) networkReader {
+	if kind == snapshot.SubnetQuery {
+		return networkReader{"subnet-id", r.listSubnets, func(region *snapshot.Region) *snapshot.Network { return &region.Subnets }}
 	}
-	ids := convert(clusters, func(c *cluster) []string {
-		if len(c.nodes) > 0 {
-			return c.idsInUse(kind.ofNode)
-		}
-		tagged := where(discoverable, func(x snapshot.Resource) bool { return x.Tags[karpenter.DiscoveryTag] == c.out.Name })
-		if len(tagged) == 0 && c.plane != nil {
-			return kind.ofEKS(c.plane)
-		}
-		return convert(tagged, func(x snapshot.Resource) string { return baseName(x.ARN) })
-	})
-	resources, err := byIDs(ids, func(chunk []string) ([]snapshot.Resource, error) {
-		return kind.list(ctx, filter(kind.idFilter, chunk...))
-	})
-	r.gap(r.name, err)
-	slices.SortFunc(resources, byARN)
-	for i, c := range clusters {
-		used := where(resources, func(x snapshot.Resource) bool { return slices.Contains(ids[i], baseName(x.ARN)) })
-		if *kind.field(c.out) = partial(used, err); len(c.nodes) == 0 && discoveryErr != nil {
-			kind.field(c.out).State = snapshot.Unread
-		}
+	return networkReader{"group-id", r.listSecurityGroups, func(region *snapshot.Region) *snapshot.Network { return &region.SecurityGroups }}
+}
+
+func (n networkReader) read(ctx context.Context, names []string) func(*snapshot.Region) {
+	if names[0] == snapshot.Discoverable {
+		resources, err := n.list(ctx, filter("tag-key", karpenter.DiscoveryTag))
+		slices.SortFunc(resources, func(a, b snapshot.Resource) int { return cmp.Compare(a.ARN, b.ARN) })
+		return func(region *snapshot.Region) { n.field(region).Discoverable = listing(resources, err) }
+	}
+	resources, err := n.list(ctx, filter(n.idFilter, names...))
+	return func(region *snapshot.Region) {
+		putByID(&n.field(region).ByID, names, resources, err, func(r snapshot.Resource) string { return iam.NameOf(r.ARN) })
 	}
 }
 
-func (r *region) readImages(ctx context.Context, clusters []*cluster) {
-	ids := convert(clusters, func(c *cluster) []string {
-		return c.idsInUse(func(node *instance) []string { return []string{node.image} })
-	})
-	images, err := byIDs(ids, func(chunk []string) ([]snapshot.Image, error) { return r.listImages(ctx, chunk) })
-	r.gap(r.name, err)
-	slices.SortFunc(images, func(a, b snapshot.Image) int { return cmp.Compare(a.ID, b.ID) })
-	for i, c := range clusters {
-		c.out.Images = partial(where(images, func(image snapshot.Image) bool { return slices.Contains(ids[i], image.ID) }), err)
+// putByID records an outcome for each ID that one call asked for.
+func putByID[T any](into *map[string]snapshot.Lookup[T], ids []string, items []T, err error, idOf func(T) string) {
+	notListed := snapshot.Missing[T]()
+	if err != nil {
+		notListed = failed[T](err)
+	}
+	for _, id := range ids {
+		snapshot.Put(into, id, notListed)
+	}
+	for _, item := range items {
+		snapshot.Put(into, idOf(item), snapshot.Have(item))
 	}
 }
 
-// byIDs reads every cluster's IDs in as few calls as EC2 allows.
-func byIDs[T any](ids [][]string, list func([]string) ([]T, error)) ([]T, error) {
-	parts, err := gather(slices.Collect(slices.Chunk(distinct(slices.Concat(ids...)), idsPerCall)), list)
-	return slices.Concat(parts...), err
-}
-
-func (r *region) listSubnets(ctx context.Context, by types.Filter) ([]snapshot.Resource, error) {
+func (r regionReader) listSubnets(ctx context.Context, by types.Filter) ([]snapshot.Resource, error) {
 	input := &ec2.DescribeSubnetsInput{Filters: []types.Filter{by}, MaxResults: aws.Int32(largestPage)}
-	return all(ctx, ec2.NewDescribeSubnetsPaginator(r.ec2, input), func(page *ec2.DescribeSubnetsOutput) []snapshot.Resource {
-		return convert(page.Subnets, func(s types.Subnet) snapshot.Resource {
+	return awsclient.AllPages(ctx, ec2.NewDescribeSubnetsPaginator(r.ec2, input), func(page *ec2.DescribeSubnetsOutput) []snapshot.Resource {
+		return lists.Map(page.Subnets, func(s types.Subnet) snapshot.Resource {
 			return snapshot.Resource{ARN: r.ec2ARN(s.OwnerId, "subnet", s.SubnetId), VPC: aws.ToString(s.VpcId), Zone: aws.ToString(s.AvailabilityZone), Tags: ec2Tags(s.Tags)}
 		})
 	})
 }
 
-func (r *region) listSecurityGroups(ctx context.Context, by types.Filter) ([]snapshot.Resource, error) {
+func (r regionReader) listSecurityGroups(ctx context.Context, by types.Filter) ([]snapshot.Resource, error) {
 	input := &ec2.DescribeSecurityGroupsInput{Filters: []types.Filter{by}, MaxResults: aws.Int32(largestPage)}
-	return all(ctx, ec2.NewDescribeSecurityGroupsPaginator(r.ec2, input), func(page *ec2.DescribeSecurityGroupsOutput) []snapshot.Resource {
-		return convert(page.SecurityGroups, func(g types.SecurityGroup) snapshot.Resource {
+	return awsclient.AllPages(ctx, ec2.NewDescribeSecurityGroupsPaginator(r.ec2, input), func(page *ec2.DescribeSecurityGroupsOutput) []snapshot.Resource {
+		return lists.Map(page.SecurityGroups, func(g types.SecurityGroup) snapshot.Resource {
 			return snapshot.Resource{ARN: r.ec2ARN(g.OwnerId, "security-group", g.GroupId), VPC: aws.ToString(g.VpcId), Tags: ec2Tags(g.Tags)}
 		})
 	})
@@ -174,21 +123,19 @@ func (r *region) listSecurityGroups(ctx context.Context, by types.Filter) ([]sna
 
 // listImages leaves out those that were deregistered or are no longer shared.
 // One such fails a call by ID, so the slower filter is then used.
-func (r *region) listImages(ctx context.Context, ids []string) ([]snapshot.Image, error) {
+func (r regionReader) listImages(ctx context.Context, ids []string) ([]snapshot.Image, error) {
 	list := func(input *ec2.DescribeImagesInput) ([]types.Image, error) {
 		input.IncludeDeprecated = aws.Bool(true)
-		return all(ctx, ec2.NewDescribeImagesPaginator(r.ec2, input), func(page *ec2.DescribeImagesOutput) []types.Image { return page.Images })
+		return awsclient.AllPages(ctx, ec2.NewDescribeImagesPaginator(r.ec2, input), func(page *ec2.DescribeImagesOutput) []types.Image { return page.Images })
 	}
 	images, err := list(&ec2.DescribeImagesInput{ImageIds: ids})
-	if hasCode(err, "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable") {
+	if awsclient.HasCode(err, "InvalidAMIID.NotFound", "InvalidAMIID.Unavailable") {
 		images, err = list(&ec2.DescribeImagesInput{Filters: []types.Filter{filter("image-id", ids...)}})
 	}
-	return convert(images, func(i types.Image) snapshot.Image {
+	return lists.Map(images, func(i types.Image) snapshot.Image {
 		return snapshot.Image{
 			ID: aws.ToString(i.ImageId), Name: aws.ToString(i.Name), Owner: aws.ToString(i.OwnerId),
 			OwnerAlias: aws.ToString(i.ImageOwnerAlias), Public: aws.ToBool(i.Public), Tags: ec2Tags(i.Tags),
 		}
 	}), err
 }
-
-func byARN(a, b snapshot.Resource) int { return cmp.Compare(a.ARN, b.ARN) }

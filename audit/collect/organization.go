@@ -13,6 +13,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/organizations/types"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
 var errCannotListAccounts = errors.New("the organization's accounts cannot be listed")
@@ -20,17 +23,16 @@ var errCannotListAccounts = errors.New("the organization's accounts cannot be li
 // Members returns the accounts in scope with their SCPs, for Options.Members to
 // scan in batches without reading the organization again.
 func (c *Collector) Members(ctx context.Context) ([]snapshot.Member, error) {
-	org := c.newOrganization(c.own)
-	members, err := c.accountsToScan(ctx, org)
+	members, err := c.accountsToScan(ctx)
 	if err != nil && !errors.Is(err, errCannotListAccounts) {
-		err = fmt.Errorf("%w (%s): try again", errCannotListAccounts, describe(err))
+		err = fmt.Errorf("%w (%s): try again", errCannotListAccounts, awsclient.Describe(err))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return gather(members, func(member snapshot.Member) (snapshot.Member, error) {
+	return parallel.Map(members, func(member snapshot.Member) (snapshot.Member, error) {
 		if cfg, err := c.configForOrganization(ctx, member.ID); err == nil {
-			member.Organization = c.membership(ctx, org, member, cfg)
+			member.Organization = c.membership(ctx, member.ID, cfg)
 		}
 		return member, nil
 	})
@@ -41,21 +43,22 @@ func (c *Collector) configForOrganization(ctx context.Context, account string) (
 	if c.opts.Org {
 		return c.own, nil
 	}
-	return c.enter(ctx, account)
+	reader, err := c.reader(ctx, account)
+	return reader.cfg, err
 }
 
 // accountsToScan is ordered by ID. With an error other than
 // errCannotListAccounts it holds the accounts that were listed.
-func (c *Collector) accountsToScan(ctx context.Context, org *organization) ([]snapshot.Member, error) {
+func (c *Collector) accountsToScan(ctx context.Context) ([]snapshot.Member, error) {
 	var members []snapshot.Member
 	var err error
 	switch {
 	case len(c.opts.Members) > 0:
 		members = slices.Clone(c.opts.Members)
 	case c.opts.Org:
-		members, err = org.activeAccounts(ctx)
+		members, err = c.organization.activeAccounts(ctx)
 	case len(c.opts.Accounts) > 0:
-		members = convert(c.opts.Accounts, func(id string) snapshot.Member { return snapshot.Member{ID: id} })
+		members = lists.Map(c.opts.Accounts, func(id string) snapshot.Member { return snapshot.Member{ID: id} })
 	default:
 		members = []snapshot.Member{{ID: c.caller.AccountID}}
 	}
@@ -65,36 +68,42 @@ func (c *Collector) accountsToScan(ctx context.Context, org *organization) ([]sn
 
 // membership reads an account's SCPs through the caller's organization if it
 // belongs to that one, and otherwise with its own credentials, cfg.
-func (c *Collector) membership(ctx context.Context, org *organization, member snapshot.Member, cfg aws.Config) snapshot.Lookup[snapshot.Membership] {
-	place := member.Organization
-	if len(c.opts.Members) == 0 {
-		if !c.opts.Org && member.ID != c.caller.AccountID {
-			own := c.newOrganization(cfg)
-			theirs, err := own.describe(ctx)
-			if ours, _ := org.describe(ctx); !ours.Found() || err == nil && theirs.Value.ID != ours.Value.ID {
-				org = own
-			}
-		}
+func (c *Collector) membership(ctx context.Context, account string, cfg aws.Config) snapshot.Lookup[snapshot.Membership] {
+	member, given := lists.Find(c.opts.Members, func(m snapshot.Member) bool { return m.ID == account })
+	membership := member.Organization
+	if !given {
 		var err error
-		if place, err = org.place(ctx, member.ID); err != nil {
-			c.scpFailures.Store(member.ID, err)
-		}
+		membership, err = c.organizationOf(ctx, account, cfg).membership(ctx, account)
+		membership.Failures = failuresOf(err)
 	}
 	if c.opts.SkipSCPs {
-		return snapshot.WithoutSCPs(place)
+		return snapshot.WithoutSCPs(membership)
 	}
-	return place
+	return membership
+}
+
+func (c *Collector) organizationOf(ctx context.Context, account string, cfg aws.Config) *organization {
+	if c.opts.Org || account == c.caller.AccountID {
+		return c.organization
+	}
+	own := c.newOrganization(cfg)
+	theirs, err := own.describe(ctx)
+	ours, _ := c.organization.describe(ctx)
+	if !ours.Found() || (err == nil && theirs.Value.ID != ours.Value.ID) {
+		return own
+	}
+	return c.organization
 }
 
 // organization reads each part of an organization once.
 type organization struct {
 	client      *organizations.Client
 	skipSCPs    bool
-	description memo[struct{}, snapshot.Lookup[snapshot.Membership]]
-	enabled     memo[struct{}, bool]
-	parents     memo[string, string]
-	levels      memo[string, snapshot.SCPLevel]
-	documents   memo[string, string]
+	description parallel.Memo[struct{}, snapshot.Lookup[snapshot.Membership]]
+	enabled     parallel.Memo[struct{}, bool]
+	parents     parallel.Memo[string, string]
+	levels      parallel.Memo[string, snapshot.SCPLevel]
+	documents   parallel.Memo[string, string]
 }
 
 func (c *Collector) newOrganization(cfg aws.Config) *organization {
@@ -102,12 +111,12 @@ func (c *Collector) newOrganization(cfg aws.Config) *organization {
 }
 
 func (o *organization) activeAccounts(ctx context.Context) ([]snapshot.Member, error) {
-	accounts, err := all(ctx, organizations.NewListAccountsPaginator(o.client, &organizations.ListAccountsInput{}),
+	accounts, err := awsclient.AllPages(ctx, organizations.NewListAccountsPaginator(o.client, &organizations.ListAccountsInput{}),
 		func(page *organizations.ListAccountsOutput) []types.Account { return page.Accounts })
 	switch {
-	case hasCode(err, "AWSOrganizationsNotInUseException"):
+	case awsclient.HasCode(err, "AWSOrganizationsNotInUseException"):
 		return nil, fmt.Errorf("%w, because this account belongs to no organization: leave out --org, or name accounts with --account", errCannotListAccounts)
-	case denied(err):
+	case awsclient.IsDenied(err):
 		return nil, fmt.Errorf("%w: --org needs organizations:ListAccounts in the management account or a delegated administrator; or name accounts with --account", errCannotListAccounts)
 	}
 	var members []snapshot.Member
@@ -120,9 +129,9 @@ func (o *organization) activeAccounts(ctx context.Context) ([]snapshot.Member, e
 }
 
 func (o *organization) describe(ctx context.Context) (snapshot.Lookup[snapshot.Membership], error) {
-	return o.description.get(struct{}{}, func() (snapshot.Lookup[snapshot.Membership], error) {
+	return o.description.Get(struct{}{}, func() (snapshot.Lookup[snapshot.Membership], error) {
 		out, err := o.client.DescribeOrganization(ctx, &organizations.DescribeOrganizationInput{})
-		if hasCode(err, "AWSOrganizationsNotInUseException") {
+		if awsclient.HasCode(err, "AWSOrganizationsNotInUseException") {
 			return snapshot.Missing[snapshot.Membership](), nil
 		}
 		if err != nil || out.Organization == nil {
@@ -136,43 +145,43 @@ func (o *organization) describe(ctx context.Context) (snapshot.Lookup[snapshot.M
 	})
 }
 
-// place fails if it leaves SCPs unread.
-func (o *organization) place(ctx context.Context, account string) (snapshot.Lookup[snapshot.Membership], error) {
-	place, err := o.describe(ctx)
-	if !place.Found() || o.skipSCPs || place.Value.SCPs.State == snapshot.Absent {
-		return place, err
+// membership fails if it leaves SCPs unread.
+func (o *organization) membership(ctx context.Context, account string) (snapshot.Lookup[snapshot.Membership], error) {
+	membership, err := o.describe(ctx)
+	if !membership.Found() || o.skipSCPs || membership.Value.SCPs.State == snapshot.Absent {
+		return membership, err
 	}
-	m := &place.Value
+	m := &membership.Value
 	var chain []string
 	var chainErr error
-	var bound bool
-	together(
+	var enabled bool
+	parallel.Do(
 		func() { chain, chainErr = o.ancestry(ctx, account) },
 		func() {
 			if account != m.ManagementAccount {
-				bound, err = o.scpsEnabled(ctx)
+				enabled, err = o.scpsEnabled(ctx)
 			}
 		})
 	if chainErr == nil {
 		m.Path = m.ID + "/" + strings.Join(chain[:len(chain)-1], "/") + "/"
 	}
-	if err == nil && !bound {
+	if err == nil && !enabled {
 		m.SCPs.State = snapshot.Absent
-		return place, nil
+		return membership, nil
 	}
 	if err := errors.Join(err, chainErr); err != nil {
-		return place, err
+		return membership, err
 	}
-	levels, err := gather(chain, func(target string) (snapshot.SCPLevel, error) { return o.level(ctx, target) })
+	levels, err := parallel.Map(chain, func(target string) (snapshot.SCPLevel, error) { return o.level(ctx, target) })
 	if err == nil {
 		m.SCPs = snapshot.Have(levels)
 	}
-	return place, err
+	return membership, err
 }
 
 func (o *organization) scpsEnabled(ctx context.Context) (bool, error) {
-	return o.enabled.get(struct{}{}, func() (bool, error) {
-		roots, err := all(ctx, organizations.NewListRootsPaginator(o.client, &organizations.ListRootsInput{}),
+	return o.enabled.Get(struct{}{}, func() (bool, error) {
+		roots, err := awsclient.AllPages(ctx, organizations.NewListRootsPaginator(o.client, &organizations.ListRootsInput{}),
 			func(page *organizations.ListRootsOutput) []types.Root { return page.Roots })
 		return slices.ContainsFunc(roots, func(root types.Root) bool {
 			return slices.ContainsFunc(root.PolicyTypes, func(p types.PolicyTypeSummary) bool {
@@ -187,8 +196,8 @@ func (o *organization) ancestry(ctx context.Context, account string) ([]string, 
 	chain := []string{account}
 	for !strings.HasPrefix(chain[0], "r-") {
 		child := chain[0]
-		parent, err := o.parents.get(child, func() (string, error) {
-			parents, err := all(ctx, organizations.NewListParentsPaginator(o.client, &organizations.ListParentsInput{ChildId: &child}),
+		parent, err := o.parents.Get(child, func() (string, error) {
+			parents, err := awsclient.AllPages(ctx, organizations.NewListParentsPaginator(o.client, &organizations.ListParentsInput{ChildId: &child}),
 				func(page *organizations.ListParentsOutput) []types.Parent { return page.Parents })
 			if len(parents) == 0 {
 				return "", err
@@ -196,7 +205,7 @@ func (o *organization) ancestry(ctx context.Context, account string) ([]string, 
 			return aws.ToString(parents[0].Id), nil
 		})
 		if err == nil && (parent == "" || slices.Contains(chain, parent)) {
-			err = failure(organizations.ServiceID, "ListParents", "%s has no path to the root", child)
+			err = awsclient.Failure(organizations.ServiceID, "ListParents", "%s has no path to the root", child)
 		}
 		if err != nil {
 			return nil, err
@@ -207,14 +216,14 @@ func (o *organization) ancestry(ctx context.Context, account string) ([]string, 
 }
 
 func (o *organization) level(ctx context.Context, target string) (snapshot.SCPLevel, error) {
-	return o.levels.get(target, func() (snapshot.SCPLevel, error) {
+	return o.levels.Get(target, func() (snapshot.SCPLevel, error) {
 		input := &organizations.ListPoliciesForTargetInput{TargetId: &target, Filter: types.PolicyTypeServiceControlPolicy}
-		summaries, err := all(ctx, organizations.NewListPoliciesForTargetPaginator(o.client, input),
+		summaries, err := awsclient.AllPages(ctx, organizations.NewListPoliciesForTargetPaginator(o.client, input),
 			func(page *organizations.ListPoliciesForTargetOutput) []types.PolicySummary { return page.Policies })
 		if err != nil {
 			return snapshot.SCPLevel{}, err
 		}
-		policies, err := gather(summaries, func(summary types.PolicySummary) (snapshot.Policy, error) {
+		policies, err := parallel.Map(summaries, func(summary types.PolicySummary) (snapshot.Policy, error) {
 			document, err := o.document(ctx, aws.ToString(summary.Id))
 			return snapshot.Policy{Name: aws.ToString(summary.Name), Document: document}, err
 		})
@@ -224,7 +233,7 @@ func (o *organization) level(ctx context.Context, target string) (snapshot.SCPLe
 }
 
 func (o *organization) document(ctx context.Context, id string) (string, error) {
-	return o.documents.get(id, func() (string, error) {
+	return o.documents.Get(id, func() (string, error) {
 		out, err := o.client.DescribePolicy(ctx, &organizations.DescribePolicyInput{PolicyId: &id})
 		if err != nil || out.Policy == nil {
 			return "", err

@@ -62,16 +62,6 @@ var permissions = []Permission{
 // Permissions lists, by action, every call that a Collector can make.
 func Permissions() []Permission { return slices.Clone(permissions) }
 
-var actionPrefixes = map[string]string{
-	"CloudTrail": "cloudtrail", "EC2": "ec2", "EKS": "eks", "EventBridge": "events",
-	"IAM": "iam", "Organizations": "organizations", "SQS": "sqs", "STS": "sts",
-}
-
-// actionOf turns the SDK's names for a call into its IAM action.
-func actionOf(serviceID, operation string) string {
-	return actionPrefixes[serviceID] + ":" + operation
-}
-
 func permitted(action string) bool {
 	return slices.ContainsFunc(permissions, func(p Permission) bool { return p.Action == action })
 }

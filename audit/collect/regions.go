@@ -12,9 +12,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
-)
 
-const defaultRegion = "us-east-1"
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
 
 // homeRegionGrace is how long the home region has to list the regions before
 // the others are asked too.
@@ -50,7 +53,7 @@ func partitionOf(region string) string {
 // homeRegion is where the calls that belong to no region go. It follows
 // --region into another partition, where alone those credentials can work.
 func homeRegion(configured string, wanted []string) string {
-	home := cmp.Or(configured, defaultRegion)
+	home := cmp.Or(configured, awsclient.DefaultRegion)
 	if len(wanted) > 0 && partitionOf(wanted[0]) != partitionOf(home) {
 		return wanted[0]
 	}
@@ -58,10 +61,10 @@ func homeRegion(configured string, wanted []string) string {
 }
 
 // regionsToScan fails only if --region names something that is no region.
-func (a *account) regionsToScan(ctx context.Context) ([]string, error) {
-	wanted := a.opts.Regions
-	certain := alwaysEnabled[a.out.Partition]
-	if len(wanted) > 0 && len(where(wanted, func(r string) bool { return slices.Contains(certain, r) })) == len(wanted) {
+func (a *accountReader) regionsToScan(ctx context.Context, s *snapshot.Snapshot) ([]string, error) {
+	wanted := a.collector.opts.Regions
+	certain := alwaysEnabled[a.collector.caller.Partition]
+	if len(wanted) > 0 && len(lists.Filter(wanted, func(r string) bool { return slices.Contains(certain, r) })) == len(wanted) {
 		return wanted, nil
 	}
 	listed, err := a.describeRegions(ctx)
@@ -69,8 +72,8 @@ func (a *account) regionsToScan(ctx context.Context) ([]string, error) {
 	case err != nil && len(wanted) > 0:
 		return wanted, nil
 	case err != nil:
-		a.gap(a.cfg.Region, err)
-		return distinct(append([]string{a.cfg.Region}, certain...)), nil
+		a.collector.addGaps(s, a.id, a.cfg.Region, err, gap.Clusters)
+		return lists.Names(append([]string{a.cfg.Region}, certain...)), nil
 	}
 	enabled := map[string]bool{}
 	for _, region := range listed {
@@ -80,17 +83,17 @@ func (a *account) regionsToScan(ctx context.Context) ([]string, error) {
 		if on, known := enabled[name]; !known {
 			return nil, notARegion(name)
 		} else if !on {
-			a.note(name, "", "the region is not enabled in this account")
+			a.collector.addNote(s, snapshot.Note{Account: a.id, Region: name, Message: "the region is not enabled in this account"})
 		}
 	}
-	return where(keys(enabled), func(name string) bool {
+	return lists.Filter(lists.Keys(enabled), func(name string) bool {
 		return enabled[name] && (len(wanted) == 0 || slices.Contains(wanted, name))
 	}), nil
 }
 
 // describeRegions asks the home region and, if that is locked, down or slow,
 // takes the first answer from the others.
-func (a *account) describeRegions(ctx context.Context) ([]types.Region, error) {
+func (a *accountReader) describeRegions(ctx context.Context) ([]types.Region, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	type answer struct {
@@ -98,7 +101,7 @@ func (a *account) describeRegions(ctx context.Context) ([]types.Region, error) {
 		out  *ec2.DescribeRegionsOutput
 		err  error
 	}
-	others := where(alwaysEnabled[a.out.Partition], func(name string) bool { return name != a.cfg.Region })
+	others := lists.Filter(alwaysEnabled[a.collector.caller.Partition], func(name string) bool { return name != a.cfg.Region })
 	answers := make(chan answer, 1+len(others))
 	pending := 0
 	ask := func(regions ...string) {

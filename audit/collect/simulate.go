@@ -3,6 +3,7 @@ package collect
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,38 +11,41 @@ import (
 	awsiam "github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/iam/types"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
 const concurrentSimulations = 8
 
 // Simulate puts the questions to iam:SimulatePrincipalPolicy and records an
 // entry for each in the account's Simulations, Unread where it got no answer.
-func (c *Collector) Simulate(ctx context.Context, s *snapshot.Snapshot, account string, questions []snapshot.Question) {
-	out := s.Account(account)
-	if out == nil || len(questions) == 0 {
+func (c *Collector) Simulate(ctx context.Context, s *snapshot.Snapshot, account *snapshot.Account, questions []snapshot.Question) {
+	if len(questions) == 0 {
 		return
 	}
 	for _, question := range questions {
-		put(c, &out.Simulations, question.Key(), snapshot.Lookup[snapshot.Simulation]{})
+		snapshot.Put(&account.Simulations, question.Key(), snapshot.Lookup[snapshot.Simulation]{})
 	}
-	a, err := c.open(ctx, s, out)
+	reader, err := c.reader(ctx, account.ID)
 	if err == nil {
-		err = a.simulateAll(ctx, batchQuestions(questions))
+		err = reader.simulateAll(ctx, account, batchQuestions(questions))
 	}
 	if err == nil {
 		return
 	}
-	log := c.ledger(s, account)
-	log.gap("", err)
-	if org := out.Organization; org.State == snapshot.Absent || org.Value.SCPs.State != snapshot.Unread {
+	c.addGaps(s, account.ID, "", err, gap.SCPs)
+	if !account.SCPsUnread() {
 		return
 	}
-	if cause, ok := c.scpFailures.Load(account); ok {
-		log.gap("", cause.(error)) //nolint:forcetypeassert // the map holds only errors
-	} else {
-		log.add(snapshot.Gap{Account: account, Operation: "organizations:ListPoliciesForTarget", Error: "the account's service control policies were not read"})
+	// Only now does it matter why the SCPs themselves could not be read.
+	causes := account.Organization.Failures
+	if len(causes) == 0 {
+		causes = []snapshot.Failure{{Operation: "organizations:ListPoliciesForTarget", Error: "the account's service control policies were not read"}}
 	}
+	c.addFailures(s, account.ID, "", causes, gap.SCPs)
 }
 
 // batchQuestions groups those that differ only in their action.
@@ -53,16 +57,19 @@ func batchQuestions(questions []snapshot.Question) [][]snapshot.Question {
 		key := shared.Key()
 		batches[key] = append(batches[key], question)
 	}
-	return convert(keys(batches), func(key string) []snapshot.Question { return batches[key] })
+	return lists.Map(lists.Keys(batches), func(key string) []snapshot.Question { return batches[key] })
 }
 
 // simulateAll sends the first batch alone, so that a scanner without the
 // permission is refused once. It goes on only past a batch that AWS finds invalid.
-func (a *account) simulateAll(ctx context.Context, batches [][]snapshot.Question) error {
+func (a *accountReader) simulateAll(ctx context.Context, account *snapshot.Account, batches [][]snapshot.Question) error {
 	var failed error
 	for size := 1; len(batches) > 0; size = min(concurrentSimulations, len(batches)) {
-		_, err := gather(batches[:size], func(batch []snapshot.Question) (struct{}, error) { return struct{}{}, a.simulate(ctx, batch) })
-		if failed = errors.Join(failed, err); slices.ContainsFunc(failures(err), failsEveryQuestion) {
+		answers, err := parallel.Map(batches[:size], func(batch []snapshot.Question) (simulations, error) { return a.simulate(ctx, batch) })
+		for _, answered := range answers {
+			maps.Copy(account.Simulations, answered)
+		}
+		if failed = errors.Join(failed, err); slices.ContainsFunc(awsclient.Split(err), failsEveryQuestion) {
 			break
 		}
 		batches = batches[size:]
@@ -71,34 +78,37 @@ func (a *account) simulateAll(ctx context.Context, batches [][]snapshot.Question
 }
 
 func failsEveryQuestion(err error) bool {
-	return !hasCode(err, "InvalidInput", "PolicyEvaluation", "NoSuchEntity", "ValidationError")
+	return !awsclient.HasCode(err, "InvalidInput", "PolicyEvaluation", "NoSuchEntity", "ValidationError")
 }
 
-func (a *account) simulate(ctx context.Context, batch []snapshot.Question) error {
+type simulations = map[string]snapshot.Lookup[snapshot.Simulation]
+
+func (a *accountReader) simulate(ctx context.Context, batch []snapshot.Question) (simulations, error) {
 	first := batch[0]
 	input := &awsiam.SimulatePrincipalPolicyInput{
 		PolicySourceArn: &first.Role,
-		ActionNames:     distinct(convert(batch, func(q snapshot.Question) string { return q.Action })),
+		ActionNames:     lists.Names(lists.Map(batch, func(q snapshot.Question) string { return q.Action })),
 		ContextEntries:  contextEntries(first.Context),
 	}
 	if first.Resource != "" && first.Resource != "*" {
 		input.ResourceArns = []string{first.Resource}
 	}
-	results, err := all(ctx, awsiam.NewSimulatePrincipalPolicyPaginator(a.iam, input),
+	results, err := awsclient.AllPages(ctx, awsiam.NewSimulatePrincipalPolicyPaginator(a.iam, input),
 		func(page *awsiam.SimulatePrincipalPolicyOutput) []types.EvaluationResult {
 			return page.EvaluationResults
 		})
+	answers := simulations{}
 	for _, question := range batch {
 		i := slices.IndexFunc(results, func(r types.EvaluationResult) bool {
 			return strings.EqualFold(aws.ToString(r.EvalActionName), question.Action)
 		})
 		if i >= 0 {
-			put(a.Collector, &a.out.Simulations, question.Key(), snapshot.Have(simulationOf(results[i])))
+			answers[question.Key()] = snapshot.Have(simulationOf(results[i]))
 		} else if err == nil {
-			err = failure(awsiam.ServiceID, "SimulatePrincipalPolicy", "the simulator gave no answer for %s", question.Action)
+			err = awsclient.Failure(awsiam.ServiceID, "SimulatePrincipalPolicy", "the simulator gave no answer for %s", question.Action)
 		}
 	}
-	return err
+	return answers, err
 }
 
 func simulationOf(result types.EvaluationResult) snapshot.Simulation {
@@ -111,13 +121,13 @@ func simulationOf(result types.EvaluationResult) snapshot.Simulation {
 	return snapshot.Simulation{
 		Allowed:               decision == types.PolicyEvaluationDecisionTypeAllowed,
 		AllowedByOrganization: organization == nil || organization.AllowedByOrganizations,
-		MissingKeys:           distinct(missing),
+		MissingKeys:           lists.Names(missing),
 	}
 }
 
 func contextEntries(values map[string][]string) []types.ContextEntry {
 	var entries []types.ContextEntry
-	for _, key := range keys(values) {
+	for _, key := range lists.Keys(values) {
 		if len(values[key]) == 0 {
 			continue // known to be absent, which is how the simulator takes an omitted key
 		}

@@ -11,7 +11,7 @@ const instanceFieldDepth = 6
 
 // instanceFields are the elements of an instance that this package reads.
 var instanceFields = map[string]bool{
-	"capacityReservationId": true, "groupSet": true, "iamInstanceProfile": true, "imageId": true,
+	"architecture": true, "capacityReservationId": true, "groupSet": true, "iamInstanceProfile": true, "imageId": true,
 	"instanceId": true, "instanceLifecycle": true, "instanceState": true, "instanceType": true,
 	"launchTime": true, "metadataOptions": true, "operator": true, "placement": true,
 	"privateDnsName": true, "subnetId": true, "tagSet": true,

@@ -6,9 +6,19 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"reflect"
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+
+	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
 func reply(fields string) string {
@@ -99,5 +109,40 @@ func TestTrimAgreesWithAnXMLParser(t *testing.T) {
 		if got, _ := meaning(trimmed); !wellFormed || err != nil || got != want {
 			t.Fatalf("%s gave %q and %v, want %q", document, got, err, want)
 		}
+	}
+}
+
+// A field that instanceOf reads and trimInstances drops would be lost without an error.
+func TestTrimmedReplyGivesTheSameInstances(t *testing.T) {
+	t.Parallel()
+	whole, err := os.ReadFile("testdata/describe-instances.xml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	trimmed, err := trimInstances(bytes.NewReader(whole))
+	if err != nil || len(trimmed) > len(whole)/2 {
+		t.Fatalf("%d of %d bytes are left: %v", len(trimmed), len(whole), err)
+	}
+	want := []snapshot.Instance{{
+		ID: "i-01", State: "running", LaunchedAt: time.Date(2026, 5, 1, 2, 3, 4, 0, time.UTC), PrivateDNSName: "ip-10-0-0-1.ec2.internal",
+		Type: "m7g.large", Architecture: "arm64", Zone: "us-east-1a", Tenancy: "default", Image: "ami-01", Subnet: "subnet-01",
+		SecurityGroups: []string{"sg-01", "sg-02"}, Profile: "arn:aws:iam::123456789012:instance-profile/prod_1",
+		Spot: true, CapacityReservation: "cr-01", PlacementGroup: "spread",
+		Metadata: snapshot.Metadata{Endpoint: "enabled", Tokens: "required", HopLimit: 2}, Tags: snapshot.Tags{"karpenter.sh/nodepool": "a<b"},
+	}}
+	for field, value := range reflect.ValueOf(want[0]).Fields() {
+		if value.IsZero() {
+			t.Errorf("the reply has no value for Instance.%s", field.Name)
+		}
+	}
+	for name, body := range map[string][]byte{"whole": whole, "trimmed": trimmed} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
+		t.Cleanup(server.Close)
+		reader := regionReader{ec2: ec2.NewFromConfig(aws.Config{Region: east, BaseEndpoint: &server.URL})}
+		got, _, err := reader.listInstances(t.Context(), largestPage)
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, name, want, got)
 	}
 }

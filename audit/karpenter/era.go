@@ -66,6 +66,18 @@ func (n Names) Tags(templates ...map[string]string) map[string]string {
 	return tags
 }
 
+// IsComplete reports, more quickly than Missing, that an instance lacks no tag.
+func (e Era) IsComplete(tags map[string]string) bool {
+	for _, added := range []map[string]string{e.Later, e.Adoption} {
+		for key := range added {
+			if _, present := tags[key]; !present {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // Missing returns the tags that the controller would add to an instance that has
 // these, in its one CreateTags call.
 func (e Era) Missing(tags map[string]string, names Names) map[string]string {

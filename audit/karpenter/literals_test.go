@@ -17,7 +17,7 @@ var (
 )
 
 // mayNameKarpentersKeys lists the paths that the test below leaves out.
-var mayNameKarpentersKeys = []string{"audit/karpenter", "audit/collect", "rego/input", "rego/lib/hints"}
+var mayNameKarpentersKeys = []string{"audit/karpenter", "internal/accounttest", "internal/awstest", "report/internal/reporttest"}
 
 // A key that is spelt out elsewhere would be missed when Karpenter changes it.
 func TestNoOtherPackageSpellsOutKarpentersKeys(t *testing.T) {
@@ -28,7 +28,7 @@ func TestNoOtherPackageSpellsOutKarpentersKeys(t *testing.T) {
 		}
 		if entry.IsDir() {
 			hidden := name != "." && strings.HasPrefix(entry.Name(), ".")
-			if hidden || entry.Name() == "awstest" || slices.Contains(mayNameKarpentersKeys, name) {
+			if hidden || slices.Contains(mayNameKarpentersKeys, name) {
 				return fs.SkipDir
 			}
 			return nil

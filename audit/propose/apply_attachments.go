@@ -4,28 +4,29 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 func (a *applier) attach(r *tfplan.Resource, arn string, role *snapshot.Role, policy string) {
-	a.record(r, snapshot.Attach, arn, policy)
+	a.record(r, install.Attach, arn, policy)
 	if policy == "" {
-		role.Attached.State = snapshot.Unread
+		markUnknown(&role.Attached)
 		return
 	}
 	role.Attached.Value = upsert(role.Attached.Value, policy, is(policy))
 }
 
 func (a *applier) detach(r *tfplan.Resource, arn string, role *snapshot.Role, policy string) {
-	a.record(r, snapshot.Detach, arn, policy)
+	a.record(r, install.Detach, arn, policy)
 	role.Attached.Value = without(role.Attached.Value, is(policy))
 }
 
 func (a *applier) record(r *tfplan.Resource, action, role, policy string) {
-	a.account.Attachments = append(a.account.Attachments,
-		snapshot.AttachmentChange{Address: r.Address, Action: action, Role: role, Policy: policy})
+	a.change.Attachments = append(a.change.Attachments,
+		install.AttachmentChange{Address: r.Address, Action: action, Role: role, Policy: policy})
 }
 
 // reattach moves a role from the old policies to those that an attribute lists.
@@ -80,7 +81,7 @@ func (a *applier) markPossibleRoles(r *tfplan.Resource, attribute string, markUn
 	} else {
 		// A local hides the source, which is most likely one of the new roles.
 		candidates = slices.AppendSeq(candidates, maps.Keys(a.created))
-		a.attachWarningsTo("")
+		a.attachWarningsTo(wholeAccount)
 	}
 	for _, name := range candidates {
 		a.editRole(a.roleARN(name), markUnread)
@@ -100,9 +101,9 @@ func (a *applier) rolesCreatedIn(module string) []string {
 	return arns
 }
 
-func markAttachedUnread(role *snapshot.Role) { role.Attached.State = snapshot.Unread }
+func markAttachedUnread(role *snapshot.Role) { markUnknown(&role.Attached) }
 
-func markInlineUnread(role *snapshot.Role) { role.Inline.State = snapshot.Unread }
+func markInlineUnread(role *snapshot.Role) { markUnknown(&role.Inline) }
 
 func (a *applier) detachFrom(r *tfplan.Resource, roles ...string) {
 	for _, name := range roles {
@@ -147,9 +148,9 @@ func (a *applier) putSharedAttachment(r *tfplan.Resource) {
 func (a *applier) putExclusiveAttachments(r *tfplan.Resource) {
 	a.editRoleIn(r, "role_name", func(arn string, role *snapshot.Role) {
 		if a.reattach(r, "policy_arns", arn, role, role.Attached.Value) {
-			role.Attached.State = snapshot.Found
+			role.Attached = snapshot.Have(role.Attached.Value)
 		}
-	}, func(role *snapshot.Role) { role.Attached = snapshot.Lookup[[]string]{} })
+	}, func(role *snapshot.Role) { role.Attached = snapshot.Unknown[[]string]() })
 }
 
 func policyNamed(name string) func(snapshot.Policy) bool {
@@ -214,5 +215,5 @@ func (a *applier) putExclusiveInline(r *tfplan.Resource) {
 		if !complete {
 			markInlineUnread(role)
 		}
-	}, func(role *snapshot.Role) { role.Inline = snapshot.Lookup[[]snapshot.Policy]{} })
+	}, func(role *snapshot.Role) { role.Inline = snapshot.Unknown[[]snapshot.Policy]() })
 }

@@ -4,41 +4,52 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
-// cluster returns the audited EKS cluster of that name in r's region, or nil.
-func (a *applier) cluster(r *tfplan.Resource, name string) *snapshot.Cluster {
-	var found *snapshot.Cluster
-	region := a.regionOf(r)
-	for _, cluster := range a.account.Clusters {
-		if name == "" || cluster.Name != name || (region != "" && cluster.Region != region) {
+// eksCluster is what was read of a cluster, with where it is.
+type eksCluster struct {
+	*snapshot.EKSCluster
+	region, name, arn string
+}
+
+func clusterARN(account *snapshot.Account, region, name string) string {
+	return account.ARN("eks", region, "cluster/"+name)
+}
+
+// cluster returns the EKS cluster of that name in r's region, or nil if none was read.
+func (a *applier) cluster(r *tfplan.Resource, name string) *eksCluster {
+	var found *eksCluster
+	wanted := a.regionOf(r)
+	for region, observed := range a.account.Regions {
+		if observed.EKS[name] == nil || (wanted != "" && region != wanted) {
 			continue
 		}
 		if found != nil {
-			a.err = fmt.Errorf("the plan does not show which region's cluster %s is meant by %s; scan one with --region", cluster.Name, r.Address)
+			a.err = fmt.Errorf("the plan does not show which region's cluster %s is meant by %s; scan one with --region", name, r.Address)
 		}
-		found = cluster
+		found = &eksCluster{observed.EKS[name], region, name, clusterARN(a.account, region, name)}
 	}
 	return found
 }
 
 // plannedCluster returns the cluster that r belongs to after apply, or nil.
-func (a *applier) plannedCluster(r *tfplan.Resource) *snapshot.Cluster {
+func (a *applier) plannedCluster(r *tfplan.Resource) *eksCluster {
 	name, known := a.nameIn(r, "cluster_name", tfplan.Cluster)
 	if !known {
 		// A name that is merely looked up late is most likely what it was.
 		name = r.Before.TextOf("cluster_name")
-		a.attachWarningsTo("")
+		a.attachWarningsTo(wholeAccount)
+		a.pendingWarnings = nil
 	}
 	return a.cluster(r, name)
 }
 
-// plannedRole returns the role that an attribute names, by its key in the
-// account's roles if it has one.
+// plannedRole returns the role that an attribute names, with its path if that is known.
 func (a *applier) plannedRole(r *tfplan.Resource, attribute string) (string, bool) {
 	arn, known := a.arnIn(r, attribute, tfplan.Role)
 	return cmp.Or(a.roleARN(arn), arn), known
@@ -46,8 +57,8 @@ func (a *applier) plannedRole(r *tfplan.Resource, attribute string) (string, boo
 
 func (a *applier) destroyCluster(r *tfplan.Resource) {
 	if cluster := a.cluster(r, r.Before.TextOf("name")); cluster != nil {
-		cluster.EKS = snapshot.Missing[snapshot.EKS]()
-		a.warn("%s: the plan destroys cluster %s.", r.Address, cluster.Name)
+		cluster.ControlPlane = snapshot.Missing[snapshot.ControlPlane]()
+		a.warn(cluster.arn, "%s: the plan destroys cluster %s.", r.Address, cluster.name)
 	}
 }
 
@@ -56,40 +67,57 @@ func (a *applier) putCluster(r *tfplan.Resource) {
 	if cluster == nil {
 		return
 	}
-	eks := &cluster.EKS.Value
+	controlPlane := &cluster.ControlPlane
 	mode := r.After.Block("access_config").Get("authentication_mode")
 	switch {
 	case r.Creates:
-		cluster.EKS = snapshot.Lookup[snapshot.EKS]{}
+		*controlPlane = snapshot.Unknown[snapshot.ControlPlane]()
+		cluster.markAssociationsUnknown()
 		a.warnUnknown(r, "the new control plane")
 	case mode.Unknown && r.Sets("access_config"):
-		cluster.EKS.State = snapshot.Unread
+		markUnknown(controlPlane)
 		a.warnUnknown(r, "authentication_mode")
-	case mode.Text != "" && r.Changes("access_config") && cluster.EKS.Found():
-		if eks.AuthenticationMode == "CONFIG_MAP" && mode.Text != "CONFIG_MAP" {
+	case mode.Text != "" && r.Changes("access_config") && controlPlane.Found():
+		if controlPlane.Value.AuthenticationMode == snapshot.ConfigMapMode && mode.Text != snapshot.ConfigMapMode {
 			a.startAccessEntries(cluster)
 		}
-		eks.AuthenticationMode = mode.Text
+		controlPlane.Value.AuthenticationMode = mode.Text
 	}
-	a.attachWarningsTo("")
+	a.attachWarningsTo(cluster.arn)
 }
 
 // startAccessEntries turns access entries on. The cluster had none, and EKS
 // makes them only for the roles of managed node groups.
-func (a *applier) startAccessEntries(cluster *snapshot.Cluster) {
-	for _, role := range cluster.NodeRoles.Value {
-		entry := snapshot.Missing[string]()
-		if slices.ContainsFunc(cluster.NodeGroups, func(i snapshot.Instance) bool { return a.live.Profiles[i.Profile].Value.Role == role }) {
-			entry = snapshot.Lookup[string]{}
+func (a *applier) startAccessEntries(cluster *eksCluster) {
+	for role := range a.account.Roles {
+		snapshot.Put(&cluster.AccessEntries, role, snapshot.Missing[string]())
+	}
+	region := a.live.Regions[cluster.region]
+	members := lists.Filter(region.NodeGroups.Value, func(member snapshot.Instance) bool {
+		return cmp.Or(member.Tags[karpenter.NodeGroupClusterTag], karpenter.ClusterOf(member.Tags)) == cluster.name
+	})
+	saved, _ := lists.Find(region.Format1Clusters, func(c snapshot.Format1Conclusions) bool { return c.Name == cluster.name })
+	for _, member := range slices.Concat(members, saved.NodeGroups) {
+		listed, _ := lists.Find(a.live.ProfileList.Value, func(p snapshot.ListedProfile) bool { return p.ARN == member.Profile })
+		if role := cmp.Or(a.live.Profiles[member.Profile].Value.Role, listed.Role); role != "" {
+			snapshot.Put(&cluster.AccessEntries, role, snapshot.Unknown[string]())
 		}
-		set(&cluster.EKS.Value.AccessEntries, role, entry)
+	}
+}
+
+// removeAccessEntries leaves a role with no entry in any cluster.
+func (a *applier) removeAccessEntries(role string) {
+	for _, region := range a.account.Regions {
+		for _, cluster := range region.EKS {
+			snapshot.Put(&cluster.AccessEntries, role, snapshot.Missing[string]())
+		}
 	}
 }
 
 func (a *applier) destroyAccessEntry(r *tfplan.Resource) {
-	cluster, role := a.cluster(r, r.Before.TextOf("cluster_name")), a.roleARN(r.Before.TextOf("principal_arn"))
-	if cluster != nil && slices.Contains(cluster.NodeRoles.Value, role) {
-		set(&cluster.EKS.Value.AccessEntries, role, snapshot.Missing[string]())
+	if cluster := a.cluster(r, r.Before.TextOf("cluster_name")); cluster != nil {
+		role := r.Before.TextOf("principal_arn")
+		snapshot.Put(&cluster.AccessEntries, cmp.Or(a.roleARN(role), role), snapshot.Missing[string]())
 	}
 }
 
@@ -98,48 +126,50 @@ func (a *applier) putAccessEntry(r *tfplan.Resource) {
 	if cluster == nil || !r.Changes("type") {
 		return
 	}
-	entries, kind := &cluster.EKS.Value.AccessEntries, r.After.Get("type")
+	kind := r.After.Get("type")
 	role, known := a.plannedRole(r, "principal_arn")
-	for _, nodeRole := range cluster.NodeRoles.Value {
-		nodeRole = cmp.Or(a.renamed[nodeRole], nodeRole)
-		switch {
-		case known && role == nodeRole:
-			entry := snapshot.Have(cmp.Or(kind.Text, "STANDARD"))
-			if kind.Unknown && r.Sets("type") {
-				entry = snapshot.Lookup[string]{}
-				a.warnUnknown(r, "type")
-			}
-			set(entries, role, entry)
-			a.attachWarningsTo(role)
-		case !known && !(*entries)[nodeRole].Found() && kind.Text != "STANDARD":
-			set(entries, nodeRole, snapshot.Lookup[string]{})
-			a.attachWarningsTo(nodeRole)
+	if known {
+		entry := snapshot.Have(cmp.Or(kind.Text, "STANDARD"))
+		if kind.Unknown && r.Sets("type") {
+			entry = snapshot.Unknown[string]()
+			a.warnUnknown(r, "type")
+		}
+		snapshot.Put(&cluster.AccessEntries, role, entry)
+		a.attachWarningsTo(accessEntrySubject(cluster.arn, role))
+		return
+	}
+	// It may be for any role that has none. A standard entry admits no node.
+	for _, other := range lists.Keys(cluster.AccessEntries) {
+		if !cluster.AccessEntries[other].Found() && kind.Text != "STANDARD" {
+			cluster.AccessEntries[other] = snapshot.Unknown[string]()
+			a.attachWarningsTo(accessEntrySubject(cluster.arn, other))
 		}
 	}
 }
-
-func sameServiceAccount(wanted snapshot.Association) func(snapshot.Association) bool {
-	return func(other snapshot.Association) bool {
-		return other.Namespace == wanted.Namespace && other.ServiceAccount == wanted.ServiceAccount
-	}
-}
-
-// cniServiceAccount is the service account of the VPC CNI.
-var cniServiceAccount = snapshot.Association{Namespace: "kube-system", ServiceAccount: "aws-node"}
 
 func serviceAccountIn(attributes tfplan.Value) snapshot.Association {
 	return snapshot.Association{Namespace: attributes.TextOf("namespace"), ServiceAccount: attributes.TextOf("service_account")}
 }
 
 func (a *applier) destroyAssociation(r *tfplan.Resource) {
-	cluster := a.cluster(r, r.Before.TextOf("cluster_name"))
-	if cluster == nil {
-		return
+	if cluster := a.cluster(r, r.Before.TextOf("cluster_name")); cluster != nil {
+		cluster.dissociate(serviceAccountIn(r.Before).Subject())
 	}
-	old, associations := serviceAccountIn(r.Before), &cluster.EKS.Value.Associations
-	associations.Value = without(associations.Value, sameServiceAccount(old))
-	if sameServiceAccount(cniServiceAccount)(old) && cluster.CNIRole.Value == cmp.Or(r.Before.TextOf("target_role_arn"), r.Before.TextOf("role_arn")) {
-		cluster.CNIRole = snapshot.Missing[string]()
+}
+
+func (c *eksCluster) dissociate(serviceAccount snapshot.ServiceAccount) {
+	c.ServiceAccounts.Value = without(c.ServiceAccounts.Value, func(other snapshot.ServiceAccount) bool { return other == serviceAccount })
+	snapshot.Put(&c.Associations, string(serviceAccount), snapshot.Missing[snapshot.Association]())
+}
+
+// markAssociationsUnknown keeps the role that each association names.
+func (c *eksCluster) markAssociationsUnknown() {
+	markUnknown(&c.ServiceAccounts)
+	for serviceAccount, association := range c.Associations {
+		if association.Found() {
+			markUnknown(&association)
+			c.Associations[serviceAccount] = association
+		}
 	}
 }
 
@@ -149,54 +179,37 @@ func (a *applier) putAssociation(r *tfplan.Resource) {
 		return
 	}
 	association := serviceAccountIn(r.After)
-	var roleKnown, targetKnown bool
-	association.Role, roleKnown = a.plannedRole(r, "role_arn")
-	association.TargetRole, targetKnown = a.plannedRole(r, "target_role_arn")
-	association.DisableSessionTags = r.After.TextOf("disable_session_tags") == "true"
-	association.SessionPolicy = a.document(r, "policy")
 	if association.Namespace == "" || association.ServiceAccount == "" {
+		markUnknown(&cluster.ServiceAccounts)
 		a.warnUnknown(r, "the service account")
-	}
-
-	isController := a.servesController(cluster, association)
-	known := roleKnown && targetKnown
-	switch {
-	case sameServiceAccount(cniServiceAccount)(association):
-		cluster.CNIRole, cluster.CNIRoleByTrust = optional(association.ActingRole(), known), false
-	case isController && known:
-		if cluster.Controller.Value.Role != association.ActingRole() || cluster.Controller.Value.FoundBy != snapshot.ByFlag {
-			cluster.Controller = snapshot.Have(snapshot.Controller{Role: association.ActingRole(), FoundBy: snapshot.ByPodIdentity})
-		}
-	case isController:
-		cluster.Controller = snapshot.Lookup[snapshot.Controller]{}
-	default:
+		a.attachWarningsTo(cluster.arn)
 		return
 	}
-
-	associations := &cluster.EKS.Value.Associations
-	associations.Value = upsert(associations.Value, association, sameServiceAccount(association))
-	if len(a.pendingWarnings) > 0 {
-		associations.Value = without(associations.Value, sameServiceAccount(association))
-		associations.State = snapshot.Unread
-		a.attachWarningsTo("")
+	role, roleKnown := a.plannedRole(r, "role_arn")
+	target, targetKnown := a.plannedRole(r, "target_role_arn")
+	if roleKnown && targetKnown {
+		association.Role, association.TargetRole = role, target
 	}
+	association.DisableSessionTags = r.After.TextOf("disable_session_tags") == "true"
+	association.SessionPolicy = a.document(r, "policy")
+	a.associate(cluster, association)
 }
 
-// servesController reports whether an association is the one that Karpenter
-// will run with: it gives the controller's role, or is for its service account.
-func (a *applier) servesController(cluster *snapshot.Cluster, association snapshot.Association) bool {
-	controller := cluster.Controller.Value.Role
-	if role := association.ActingRole(); role != "" && (role == controller || role == a.renamed[controller]) {
-		return true
+// associate stores an association, as unknown if a warning is pending.
+func (a *applier) associate(cluster *eksCluster, association snapshot.Association) {
+	serviceAccount, role := association.Subject(), association.ActingRole()
+	lookup := snapshot.Have(association)
+	if len(a.pendingWarnings) > 0 {
+		markUnknown(&lookup)
+		a.attachWarningsTo(associationSubject(cluster.arn, serviceAccount))
 	}
-	givesController := func(other snapshot.Association) bool { return other.ActingRole() == controller }
-	live := a.live.Clusters[slices.Index(a.account.Clusters, cluster)].EKS.Value.Associations.Value
-	if i := slices.IndexFunc(live, sameServiceAccount(association)); i >= 0 && givesController(live[i]) {
-		return true
+	cluster.ServiceAccounts.Value = lists.Set(append(slices.Clone(cluster.ServiceAccounts.Value), serviceAccount))
+	snapshot.Put(&cluster.Associations, string(serviceAccount), lookup)
+
+	was := a.live.Regions[cluster.region].EKS[cluster.name].Associations[string(serviceAccount)]
+	if role != "" && role != was.Value.ActingRole() {
+		a.change.NewlyAssociated = append(a.change.NewlyAssociated, role)
 	}
-	// The service account is named after the Helm release, with the chart's name added.
-	return strings.HasSuffix(association.ServiceAccount, "karpenter") &&
-		!slices.ContainsFunc(cluster.EKS.Value.Associations.Value, givesController)
 }
 
 func (a *applier) destroyAddon(r *tfplan.Resource) {
@@ -204,44 +217,64 @@ func (a *applier) destroyAddon(r *tfplan.Resource) {
 	if cluster == nil {
 		return
 	}
-	eks := &cluster.EKS.Value
+	removed := !r.Creates && r.Before.TextOf("preserve") != "true"
 	switch {
-	case name == "vpc-cni":
-		eks.CNIAddon = snapshot.Absent
-	case name == "eks-pod-identity-agent" && !r.Creates && r.Before.TextOf("preserve") != "true" && len(eks.Associations.Value) > 0:
+	case name == snapshot.CNIAddon:
+		snapshot.Put(&cluster.Addons, name, snapshot.Missing[snapshot.Addon]())
+		if removed && hasAssociation(r.Before) {
+			cluster.dissociate(snapshot.CNIServiceAccount)
+		}
+	case name == "eks-pod-identity-agent" && removed && len(cluster.ServiceAccounts.Value) > 0:
 		// The agent may be installed in another way, which cannot be seen.
-		eks.Associations = snapshot.Lookup[[]snapshot.Association]{}
-		a.warn("%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.Address, cluster.Name)
+		cluster.markAssociationsUnknown()
+		a.warn(cluster.arn, "%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.Address, cluster.name)
 	}
 }
 
+func hasAssociation(addon tfplan.Value) bool {
+	return len(addon.Get("pod_identity_association").Items) > 0
+}
+
 func (a *applier) putAddon(r *tfplan.Resource) {
-	if r.After.TextOf("addon_name") != "vpc-cni" {
+	if r.After.TextOf("addon_name") != snapshot.CNIAddon {
 		return
 	}
 	cluster := a.plannedCluster(r)
 	if cluster == nil {
 		return
 	}
-	cluster.EKS.Value.CNIAddon = snapshot.Found
-	if !r.Changes("service_account_role_arn") && !r.Changes("pod_identity_association") {
-		return
+	if r.Changes("service_account_role_arn") {
+		role, known := a.plannedRole(r, "service_account_role_arn")
+		addon := snapshot.Have(snapshot.Addon{Role: role})
+		if !known {
+			addon = snapshot.Unknown[snapshot.Addon]()
+		}
+		snapshot.Put(&cluster.Addons, snapshot.CNIAddon, addon)
+		a.attachWarningsTo(cluster.arn)
+		a.pendingWarnings = nil
 	}
-	role, known := a.plannedRole(r, "service_account_role_arn")
-	if block := r.After.Block("pod_identity_association"); block.Get("role_arn").Unknown {
+	if r.Changes("pod_identity_association") {
+		a.putAddonAssociation(r, cluster)
+	}
+}
+
+// putAddonAssociation applies the association that the VPC CNI's add-on owns.
+func (a *applier) putAddonAssociation(r *tfplan.Resource, cluster *eksCluster) {
+	cni := snapshot.CNIServiceAccount
+	role := r.After.Block("pod_identity_association").Get("role_arn")
+	association := snapshot.Association{Namespace: cni.Namespace(), ServiceAccount: cni.Name(), Role: role.Text}
+	if role.Unknown {
 		sources, single := a.plan.TraceInBlock(r, "pod_identity_association", "role_arn", tfplan.Role).Exactly(1)
-		if known = single; known {
-			role = a.arn(sources[0].Resource)
+		if single {
+			association.Role = a.arn(sources[0].Resource)
 		} else {
 			a.warnUnknown(r, "pod_identity_association")
 		}
-	} else if block.TextOf("role_arn") != "" {
-		role, known = block.TextOf("role_arn"), true
 	}
-	// An add-on that never had a role says nothing of one given in another way.
-	hadRole := r.Before.TextOf("service_account_role_arn") != "" || len(r.Before.Get("pod_identity_association").Items) > 0
-	if role != "" || !known || hadRole {
-		cluster.CNIRole, cluster.CNIRoleByTrust = optional(role, known), false
-		a.attachWarningsTo("")
+	// An add-on that never had an association says nothing of one made in another way.
+	if role.Unknown || role.Text != "" {
+		a.associate(cluster, association)
+	} else if hasAssociation(r.Before) {
+		cluster.dissociate(cni)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 func TestApplyEKS(t *testing.T) {
 	const fresh, association = iamPrefix + "role/fresh", "aws_eks_pod_identity_association.a"
-	const cniTrust = `{"` + issuer + `:sub":"system:serviceaccount:kube-system:aws-node"}`
+	cniTrust := irsaTrustOf("kube-system:aws-node")
 	liveEntry := Object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_LINUX"}
 	liveAssociation := Object{"cluster_name": "shop", "namespace": "kube-system", "service_account": "scaler", "role_arn": controller}
 	associate := func(serviceAccount string) Entry {
@@ -24,20 +24,20 @@ func TestApplyEKS(t *testing.T) {
 	runScenarios(t, []scenario{{
 		name:    "an access entry is destroyed",
 		entries: []Entry{Destroy("aws_eks_access_entry.n", liveEntry)},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Missing[string]()
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.AccessEntries[nodeRole] = snapshot.Missing[string]()
 		},
 	}, {
 		name:    "an access entry without a type is standard",
 		entries: []Entry{Replace("aws_eks_access_entry.n", liveEntry, Merge(liveEntry, Object{"type": nil}))},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
 		},
 	}, {
 		name:    "an access entry for an unknown role may be the missing one",
 		entries: []Entry{Replace("aws_eks_access_entry.n", liveEntry, Merge(liveEntry, Object{"principal_arn": Unknown}))},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Lookup[string]{}
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.AccessEntries[nodeRole] = snapshot.Unknown[string]()
 		},
 		notes: []string{"principal_arn is known only"},
 	}, {
@@ -46,33 +46,36 @@ func TestApplyEKS(t *testing.T) {
 		notes:   []string{nothingChanges},
 	}, {
 		name: "leaving aws-auth starts with no access entries",
-		given: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.AuthenticationMode, c.EKS.Value.AccessEntries = "CONFIG_MAP", nil
+		given: func(a *snapshot.Account) {
+			shop(a).ControlPlane.Value.AuthenticationMode, shop(a).AccessEntries = "CONFIG_MAP", nil
 		},
 		entries: []Entry{Update("aws_eks_cluster.c", mode("CONFIG_MAP"), mode("API"))},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
+		want: func(_ *snapshot.Account, c *outcome) {
 			c.EKS.Value.AuthenticationMode = "API"
-			c.EKS.Value.AccessEntries = map[string]snapshot.Lookup[string]{nodeRole: snapshot.Missing[string]()}
+			c.AccessEntries = map[string]snapshot.Lookup[string]{nodeRole: snapshot.Missing[string]()}
 		},
 	}, {
 		name:    "a replaced cluster is unread",
 		entries: []Entry{Replace("aws_eks_cluster.c", mode("API"), mode("API"))},
-		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS = snapshot.Lookup[snapshot.EKS]{} },
-		notes:   []string{"destroys cluster shop", "known only after apply"},
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.EKS, c.Association = snapshot.Unknown[snapshot.ControlPlane](), snapshot.Unknown[snapshot.Association]()
+			c.CNIRole, c.AccessEntries = snapshot.Lookup[string]{}, nil
+		},
+		notes: []string{"destroys cluster shop", "known only after apply"},
 	}, {
 		name:    "the controller stays paired when its association is destroyed",
 		entries: []Entry{Destroy(association, liveAssociation)},
-		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS.Value.Associations.Value = nil },
+		want:    func(_ *snapshot.Account, c *outcome) { c.Association = snapshot.Missing[snapshot.Association]() },
 	}, {
 		name:    "the association moves to another namespace",
 		entries: []Entry{Replace(association, liveAssociation, Merge(liveAssociation, Object{"namespace": "other"}))},
-		want:    func(_ *snapshot.Account, c *snapshot.Cluster) { c.EKS.Value.Associations.Value[0].Namespace = "other" },
+		want:    func(_ *snapshot.Account, c *outcome) { c.Association.Value.Namespace = "other" },
 		notes:   []string{"other:scaler, and no longer to kube-system:scaler"},
 	}, {
 		name:    "associations may give nothing once the agent is removed",
 		entries: []Entry{Destroy("aws_eks_addon.a", Object{"cluster_name": "shop", "addon_name": "eks-pod-identity-agent"})},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.Associations = snapshot.Lookup[[]snapshot.Association]{}
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.Association, c.CNIRole = snapshot.Unknown[snapshot.Association](), snapshot.Lookup[string]{}
 		},
 		notes: []string{"removes the Pod Identity agent"},
 	}, {
@@ -82,40 +85,49 @@ func TestApplyEKS(t *testing.T) {
 			Create("aws_eks_access_entry.n", Merge(liveEntry, Object{"cluster_name": Unknown, "type": "STANDARD"})).
 				From("cluster_name", "data.aws_eks_cluster.c.id"),
 		},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.EKS.Value.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.AccessEntries[nodeRole] = snapshot.Have("STANDARD")
 		},
 	}, {
 		name:    "the controller follows its association to a new role",
 		entries: []Entry{freshEntry, Update(association, liveAssociation, Object{"role_arn": Unknown}).From("role_arn", "aws_iam_role.fresh.arn")},
-		want: func(a *snapshot.Account, c *snapshot.Cluster) {
-			a.Roles[fresh], c.Controller.Value.Role, c.EKS.Value.Associations.Value[0].Role = freshRole(), fresh, fresh
+		want: func(a *snapshot.Account, c *outcome) {
+			a.Roles[fresh], c.Controller.Value, c.Association.Value.Role = freshRole(), fresh, fresh
 		},
 	}, {
 		name:    "the controller follows its association to a role that was not read",
 		entries: []Entry{Update(association, liveAssociation, Object{"target_role_arn": fresh, "disable_session_tags": true})},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			changed := &c.EKS.Value.Associations.Value[0]
-			c.Controller.Value.Role, changed.TargetRole, changed.DisableSessionTags = fresh, fresh, true
+		want: func(_ *snapshot.Account, c *outcome) {
+			changed := &c.Association.Value
+			c.Controller.Value, changed.TargetRole, changed.DisableSessionTags = fresh, fresh, true
 		},
 		notes: []string{fresh + ", which was not read"},
 	}, {
 		name:    "the controller is unread when its association's role is unknown",
 		entries: []Entry{Update(association, liveAssociation, Object{"role_arn": Unknown})},
-		want: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.Controller, c.EKS.Value.Associations = snapshot.Lookup[snapshot.Controller]{}, snapshot.Lookup[[]snapshot.Association]{}
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.Controller, c.Association, c.Queue = snapshot.Lookup[string]{}, snapshot.Lookup[snapshot.Association]{}, snapshot.Lookup[snapshot.Queue]{}
 		},
 		notes: []string{"role_arn is known only"},
 	}, {
-		name: "IRSA gives way to Pod Identity",
-		given: func(_ *snapshot.Account, c *snapshot.Cluster) {
-			c.Controller.Value.FoundBy, c.EKS.Value.Associations.Value = snapshot.ByIRSA, nil
-		},
+		name:    "IRSA gives way to Pod Identity",
+		given:   useIRSA,
 		entries: []Entry{freshEntry, associate("karpenter")},
-		want: func(a *snapshot.Account, c *snapshot.Cluster) {
-			a.Roles[fresh], c.Controller.Value = freshRole(), snapshot.Controller{Role: fresh, FoundBy: snapshot.ByPodIdentity}
-			c.EKS.Value.Associations.Value = []snapshot.Association{{Namespace: "kube-system", ServiceAccount: "karpenter", Role: fresh}}
+		want: func(a *snapshot.Account, c *outcome) {
+			a.Roles[fresh], c.Controller.Value = freshRole(), fresh
+			c.Association = snapshot.Have(snapshot.Association{Namespace: "kube-system", ServiceAccount: "karpenter", Role: fresh})
 		},
+		notes: []string{"kube-system:karpenter, and no longer to karpenter:karpenter"},
+	}, {
+		name:  "a service account that only ends in karpenter is another workload's",
+		given: useIRSA,
+		entries: []Entry{freshEntry, Create(association, Merge(liveAssociation,
+			Object{"namespace": "monitoring", "service_account": "exporter-karpenter", "role_arn": fresh}))},
+		notes: []string{nothingChanges},
+	}, {
+		name:    "another workload's unknown role casts no doubt on the controller",
+		entries: []Entry{Create(association, Merge(liveAssociation, Object{"service_account": "external-dns", "role_arn": Unknown}))},
+		notes:   []string{nothingChanges},
 	}, {
 		name:    "another workload's association is ignored",
 		entries: []Entry{freshEntry, associate("external-dns")},
@@ -123,16 +135,14 @@ func TestApplyEKS(t *testing.T) {
 	}, {
 		name:    "the CNI gets a role by association",
 		entries: []Entry{freshEntry, associate("aws-node")},
-		want: func(a *snapshot.Account, c *snapshot.Cluster) {
+		want: func(a *snapshot.Account, c *outcome) {
 			a.Roles[fresh], c.CNIRole = freshRole(), snapshot.Have(fresh)
-			associations := &c.EKS.Value.Associations.Value
-			*associations = append(*associations, snapshot.Association{Namespace: "kube-system", ServiceAccount: "aws-node", Role: fresh})
 		},
 	}, {
 		name:    "the CNI gets a role by IRSA",
 		entries: []Entry{Create("aws_iam_role.fresh", Merge(newRole("fresh"), Object{"assume_role_policy": cniTrust}))},
-		want: func(a *snapshot.Account, c *snapshot.Cluster) {
-			a.Roles[fresh], c.CNIRole, c.CNIRoleByTrust = freshRole(), snapshot.Have(fresh), true
+		want: func(a *snapshot.Account, c *outcome) {
+			a.Roles[fresh], c.CNIRole = freshRole(), snapshot.Have(fresh)
 			edit(a, fresh, func(r *snapshot.Role) { r.Trust = cniTrust })
 		},
 		notes: []string{"for aws-node"},
@@ -140,8 +150,8 @@ func TestApplyEKS(t *testing.T) {
 		name: "the CNI gets a role from its add-on",
 		entries: []Entry{freshEntry, Update("aws_eks_addon.cni", Object{"cluster_name": "shop", "addon_name": "vpc-cni"},
 			Object{"service_account_role_arn": Unknown}).From("service_account_role_arn", "aws_iam_role.fresh.arn")},
-		want: func(a *snapshot.Account, c *snapshot.Cluster) {
-			a.Roles[fresh], c.CNIRole, c.EKS.Value.CNIAddon = freshRole(), snapshot.Have(fresh), snapshot.Found
+		want: func(a *snapshot.Account, c *outcome) {
+			a.Roles[fresh], c.CNIRole = freshRole(), snapshot.Have(fresh)
 		},
 	}})
 }
@@ -149,7 +159,7 @@ func TestApplyEKS(t *testing.T) {
 func TestApplyRefusesToChooseBetweenNamesakes(t *testing.T) {
 	live := liveSnapshot()
 	account := live.Accounts[0]
-	account.Clusters = append(account.Clusters, &snapshot.Cluster{Region: "us-east-2", Name: "shop"})
+	account.Regions["us-east-2"] = liveSnapshot().Accounts[0].Regions[region]
 	added := Create("aws_eks_access_entry.n", Object{"cluster_name": "shop", "principal_arn": nodeRole, "type": "EC2_WINDOWS"})
 
 	_, err := mustParse(t, "", added).Apply(live)
@@ -160,5 +170,5 @@ func TestApplyRefusesToChooseBetweenNamesakes(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	assertSame(t, "entry", snapshot.Have("EC2_WINDOWS"), got.Accounts[0].Clusters[0].EKS.Value.AccessEntries[nodeRole])
+	assertSame(t, "entry", snapshot.Have("EC2_WINDOWS"), shop(got.Snapshot.Accounts[0]).AccessEntries[nodeRole])
 }

@@ -1,31 +1,35 @@
 package propose
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
 func (a *applier) destroyPolicy(r *tfplan.Resource) {
-	set(&a.account.Policies, r.Before.TextOf("arn"), snapshot.Missing[snapshot.Policy]())
+	snapshot.Put(&a.account.Policies, r.Before.TextOf("arn"), snapshot.Missing[snapshot.Policy]())
 }
 
 func (a *applier) putPolicy(r *tfplan.Resource) {
 	if r.Changes("policy") {
 		arn := a.arn(r)
-		set(&a.account.Policies, arn, snapshot.Have(snapshot.Policy{Name: r.Name(), Document: a.document(r, "policy")}))
+		snapshot.Put(&a.account.Policies, arn, snapshot.Have(snapshot.Policy{Name: r.Name(), Document: a.document(r, "policy")}))
 		a.attachWarningsTo(arn)
 	}
 }
 
 func (a *applier) indexRole(arn string) {
-	a.roleARNs[strings.ToLower(iam.NameOf(arn))] = arn
+	if tfplan.Locate(arn).Account == a.account.ID {
+		a.roleARNs[strings.ToLower(iam.NameOf(arn))] = arn
+	}
 }
 
-// roleARN returns the key in the account's roles for a name or an ARN, or "".
+// roleARN returns the ARN of a role that is listed, read or new, or "".
 func (a *applier) roleARN(nameOrARN string) string {
 	if arn := a.roleARNs[strings.ToLower(iam.NameOf(nameOrARN))]; namesRole(nameOrARN, arn) {
 		return arn
@@ -47,14 +51,10 @@ func (a *applier) destroyRole(r *tfplan.Resource) {
 	if arn == "" {
 		return
 	}
-	a.account.Roles[arn] = snapshot.Missing[snapshot.Role]()
+	snapshot.Put(&a.account.Roles, arn, snapshot.Missing[snapshot.Role]())
 	// An access entry is bound to the role's unique ID, so it does not admit a
 	// new role of the same name.
-	for _, cluster := range a.account.Clusters {
-		if entries := cluster.EKS.Value.AccessEntries; entries[arn].Found() {
-			entries[arn] = snapshot.Missing[string]()
-		}
-	}
+	a.removeAccessEntries(arn)
 }
 
 func (a *applier) putRole(r *tfplan.Resource) {
@@ -62,6 +62,9 @@ func (a *applier) putRole(r *tfplan.Resource) {
 		a.createRole(r)
 	}
 	arn := a.roleARN(r.Name())
+	if !a.account.Roles[arn].Found() && r.Changes("assume_role_policy") {
+		a.listedTrusts[arn] = a.document(r, "assume_role_policy")
+	}
 	a.editRole(arn, func(role *snapshot.Role) {
 		if r.Changes("assume_role_policy") {
 			role.Trust = a.document(r, "assume_role_policy")
@@ -93,17 +96,22 @@ func (a *applier) putRole(r *tfplan.Resource) {
 func (a *applier) createRole(r *tfplan.Resource) {
 	arn := a.arn(r)
 	if a.account.Roles[a.roleARN(r.Name())].Found() {
-		a.warn("%s: a role named %s exists, so the apply will fail unless it is imported or deleted first. It was judged as replaced.",
+		a.warn(arn, "%s: a role named %s exists, so the apply will fail unless it is imported or deleted first. It was judged as replaced.",
 			r.Address, r.Name())
+	} else {
+		a.removeAccessEntries(arn)
 	}
 	for _, name := range []string{r.Before.TextOf("name"), r.Name()} {
 		if old := a.roleARN(name); old != "" && old != arn {
-			a.renamed[old] = arn
+			a.change.Renamed[old] = arn
 		}
+	}
+	if namesake := a.roleARN(r.Name()); namesake != "" {
+		snapshot.Put(&a.account.Roles, namesake, snapshot.Missing[snapshot.Role]())
 	}
 	a.indexRole(arn)
 	a.created[arn] = r
-	set(&a.account.Roles, arn, snapshot.Have(snapshot.Role{
+	snapshot.Put(&a.account.Roles, arn, snapshot.Have(snapshot.Role{
 		Attached: snapshot.Have([]string{}),
 		Inline:   snapshot.Have([]snapshot.Policy{}),
 	}))
@@ -115,7 +123,7 @@ func plannedTags(r *tfplan.Resource) snapshot.Lookup[snapshot.Tags] {
 	// The provider leaves tags_all unknown when there are no tags of either sort.
 	untagged := all.Unknown && !own.Unknown && len(own.Fields) == 0
 	if own.HasSensitive() || all.HasSensitive() || own.HasUnknown() || (all.HasUnknown() && !untagged) {
-		return snapshot.Lookup[snapshot.Tags]{}
+		return snapshot.Unknown[snapshot.Tags]()
 	}
 	tags := snapshot.Tags{}
 	for _, source := range []tfplan.Value{all, own} {
@@ -127,21 +135,17 @@ func plannedTags(r *tfplan.Resource) snapshot.Lookup[snapshot.Tags] {
 }
 
 func (a *applier) destroyProfile(r *tfplan.Resource) {
-	arn := r.Before.TextOf("arn")
-	if _, audited := a.account.Profiles[arn]; audited {
-		a.account.Profiles[arn] = snapshot.Missing[snapshot.InstanceProfile]()
-	}
+	snapshot.Put(&a.account.Profiles, r.Before.TextOf("arn"), snapshot.Missing[snapshot.InstanceProfile]())
 }
 
 func (a *applier) putProfile(r *tfplan.Resource) {
-	arn, old := a.arn(r), r.Before.TextOf("arn")
-	_, audited := a.live.Profiles[arn]
-	if _, replacesAudited := a.live.Profiles[old]; !audited && !replacesAudited {
-		return
-	}
+	arn := a.arn(r)
 	profile := a.account.Profiles[arn]
 	if r.Creates {
-		profile.State = snapshot.Found
+		profile = snapshot.Have(snapshot.InstanceProfile{})
+	}
+	if !profile.Tried() {
+		return
 	}
 	if r.Changes("tags_all") || r.Changes("tags") {
 		profile.Value.Tags = plannedTags(r)
@@ -151,50 +155,63 @@ func (a *applier) putProfile(r *tfplan.Resource) {
 		profile.Value.Role = a.roleARN(name)
 		if !known || (name != "" && profile.Value.Role == "") {
 			// The name of a role that was not read does not give its path.
-			profile.State = snapshot.Unread
+			markUnknown(&profile)
 			a.pendingWarnings = append(a.pendingWarnings, r.Address+": the profile's new role was not read.")
 		}
 	}
-	a.account.Profiles[arn] = profile
-	a.attachWarningsTo("")
+	snapshot.Put(&a.account.Profiles, arn, profile)
+	a.attachWarningsTo(arn)
+}
 
-	if !audited {
-		arn = old
-	}
-	if was := a.live.Profiles[arn].Value.Role; r.Changes("role") && (was != profile.Value.Role || !profile.Found()) {
-		a.moveNodes(arn, was, profile)
+// renameRolesInProfiles puts the successor of a renamed role in its instance
+// profiles, as Karpenter does once the EC2NodeClass names it.
+func (a *applier) renameRolesInProfiles() {
+	for _, arn := range lists.Keys(a.account.Profiles) {
+		profile := a.account.Profiles[arn]
+		profile.Value.Role = cmp.Or(a.change.Renamed[profile.Value.Role], profile.Value.Role)
+		if r := a.created[profile.Value.Role]; r != nil && !r.HasKnownName() {
+			// Whether the role may be passed depends on its name.
+			profile = snapshot.Unknown[snapshot.InstanceProfile]()
+			a.pendingWarnings = nil
+			a.warnUnknown(r, "name")
+			a.attachWarningsTo(arn)
+		}
+		a.account.Profiles[arn] = profile
 	}
 }
 
-// moveNodes gives the clusters that use a profile its new role.
-func (a *applier) moveNodes(arn, oldRole string, profile snapshot.Lookup[snapshot.InstanceProfile]) {
-	for _, cluster := range a.account.Clusters {
-		uses := len(cluster.Nodes.Value) == 0 && slices.Contains(cluster.NodeRoles.Value, oldRole)
-		stillNeeded := false
-		for _, node := range cluster.Nodes.Value {
-			uses = uses || node.Profile == arn
-			stillNeeded = stillNeeded || (node.Profile != arn && a.account.Profiles[node.Profile].Value.Role == oldRole)
+// updateListings replaces a listing only if it changes, since package install
+// keeps what it has parsed of one. Roles in account.Roles override their listing.
+func (a *applier) updateListings() {
+	roles := lists.Map(a.live.RoleList.Value, func(role snapshot.ListedRole) snapshot.ListedRole {
+		if trust, changed := a.listedTrusts[role.ARN]; changed {
+			role.Trust = trust
 		}
-		if !uses {
-			continue
-		}
-		roles := &cluster.NodeRoles
-		if !stillNeeded {
-			roles.Value = without(roles.Value, is(oldRole))
-		}
-		if role := profile.Value.Role; role != "" {
-			roles.Value = upsert(roles.Value, role, is(role))
-		}
-		if !profile.Found() {
-			roles.State = snapshot.Unread
+		return role
+	})
+	if !slices.Equal(roles, a.live.RoleList.Value) {
+		a.account.RoleList.Value = roles
+	}
+
+	if !a.live.ProfileList.Found() {
+		return
+	}
+	byARN := map[string]snapshot.ListedProfile{}
+	for _, profile := range a.live.ProfileList.Value {
+		byARN[profile.ARN] = profile
+	}
+	for arn, profile := range a.account.Profiles {
+		if profile.Found() {
+			byARN[arn] = snapshot.ListedProfile{ARN: arn, Role: profile.Value.Role, CreatedAt: profile.Value.CreatedAt}
+		} else if profile.State == snapshot.Absent {
+			delete(byARN, arn)
 		}
 	}
+	a.account.ProfileList.Value = lists.Map(lists.Keys(byARN), func(arn string) snapshot.ListedProfile { return byARN[arn] })
 }
 
 func (a *applier) destroyProvider(r *tfplan.Resource) {
-	if arn := r.Before.TextOf("arn"); a.auditsProvider(arn) {
-		set(&a.account.OIDCProviders, arn, snapshot.Missing[snapshot.OIDCProvider]())
-	}
+	snapshot.Put(&a.account.OIDCProviders, r.Before.TextOf("arn"), snapshot.Missing[snapshot.OIDCProvider]())
 }
 
 func (a *applier) putProvider(r *tfplan.Resource) {
@@ -202,25 +219,19 @@ func (a *applier) putProvider(r *tfplan.Resource) {
 	switch {
 	case arn == "":
 		// It may be any of those that are missing.
-		for other, provider := range a.account.OIDCProviders {
-			if provider.State == snapshot.Absent {
-				a.account.OIDCProviders[other] = snapshot.Lookup[snapshot.OIDCProvider]{}
-				a.warnUnknown(r, "url")
+		a.warnUnknown(r, "url")
+		for _, other := range lists.Keys(a.account.OIDCProviders) {
+			if a.account.OIDCProviders[other].State == snapshot.Absent {
+				a.account.OIDCProviders[other] = snapshot.Unknown[snapshot.OIDCProvider]()
+				a.attachWarningsTo(other)
 			}
 		}
-	case !a.auditsProvider(arn) || !r.Changes("client_id_list"):
+	case !r.Changes("client_id_list"):
 	case clients.HasUnknown():
-		set(&a.account.OIDCProviders, arn, snapshot.Lookup[snapshot.OIDCProvider]{})
+		snapshot.Put(&a.account.OIDCProviders, arn, snapshot.Unknown[snapshot.OIDCProvider]())
 		a.warnUnknown(r, "client_id_list")
+		a.attachWarningsTo(arn)
 	default:
-		set(&a.account.OIDCProviders, arn, snapshot.Have(snapshot.OIDCProvider{ClientIDs: clients.Texts()}))
+		snapshot.Put(&a.account.OIDCProviders, arn, snapshot.Have(snapshot.OIDCProvider{ClientIDs: clients.Texts()}))
 	}
-	a.attachWarningsTo("")
-}
-
-func (a *applier) auditsProvider(arn string) bool {
-	_, audited := a.account.OIDCProviders[arn]
-	return audited || slices.ContainsFunc(a.account.Clusters, func(c *snapshot.Cluster) bool {
-		return strings.HasSuffix(arn, ":oidc-provider/"+c.EKS.Value.Issuer)
-	})
 }

@@ -9,11 +9,21 @@ import (
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
-// editQueue changes a queue, if it is one that is audited or that the plan makes.
+// editQueue changes a queue, if it is one that was read or that the plan makes.
 func (a *applier) editQueue(arn string, edit func(*snapshot.Queue)) {
 	if queue := a.queues[arn]; queue != nil {
 		edit(queue)
 		a.attachWarningsTo(arn)
+	}
+}
+
+// storeQueues puts the queues in their regions, if those are in scope.
+func (a *applier) storeQueues() {
+	for arn, queue := range a.queues {
+		parsed, _ := iam.ParseARN(arn)
+		if region := a.account.Regions[parsed.Region]; region != nil {
+			snapshot.Put(&region.Queues, parsed.Resource, *queue)
+		}
 	}
 }
 
@@ -38,13 +48,13 @@ func (a *applier) destroyQueue(r *tfplan.Resource) {
 func (a *applier) putQueue(r *tfplan.Resource) {
 	arn := a.arn(r)
 	if r.Creates && arn != "" {
-		if a.queues[arn] == nil {
+		if a.queues[arn] == nil || !a.queues[arn].Rules.Tried() {
 			a.queues[arn] = &snapshot.Queue{ARN: arn, Rules: snapshot.Have([]snapshot.EventRule{})}
 		}
 		a.queues[arn].Attributes = snapshot.Have(snapshot.QueueAttributes{})
 		a.created[arn] = r
 		if old := r.Before.TextOf("arn"); old != "" && old != arn {
-			a.renamed[old] = arn
+			a.change.Renamed[old] = arn
 		}
 	}
 	a.editQueue(arn, func(queue *snapshot.Queue) {
@@ -63,7 +73,7 @@ func (a *applier) putQueue(r *tfplan.Resource) {
 }
 
 func markAttributesUnread(queue *snapshot.Queue) {
-	queue.Attributes = snapshot.Lookup[snapshot.QueueAttributes]{}
+	queue.Attributes = snapshot.Unknown[snapshot.QueueAttributes]()
 }
 
 // queueAt returns the ARN of the queue with the given URL.
@@ -155,7 +165,7 @@ func (a *applier) putTarget(r *tfplan.Resource) {
 	if r.Updates {
 		a.destroyTarget(r)
 	}
-	markRulesUnread := func(queue *snapshot.Queue) { queue.Rules.State = snapshot.Unread }
+	markRulesUnread := func(queue *snapshot.Queue) { markUnknown(&queue.Rules) }
 	arn, known := a.arnIn(r, "arn", tfplan.Queue)
 	if !known {
 		a.markPossibleQueues(r, "arn", r.Before.TextOf("arn"), markRulesUnread)

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
@@ -19,7 +21,7 @@ func (a *applier) arn(r *tfplan.Resource) string {
 	case tfplan.Role:
 		return a.globalARN(r, "role"+path+r.Name())
 	case "data." + tfplan.Role:
-		// Its name does not give its path, but a role that was read does.
+		// Its name does not give its path, but a role that was listed does.
 		return a.roleARN(r.Name())
 	case tfplan.Policy:
 		return a.globalARN(r, "policy"+path+r.Name())
@@ -68,19 +70,22 @@ func (a *applier) accountOf(r *tfplan.Resource) string {
 	return cmp.Or(a.plan.LocationOf(r).Account, a.account.ID)
 }
 
-// regionOf falls back on the clusters' region, if they all have the same.
 func (a *applier) regionOf(r *tfplan.Resource) string {
-	if region := a.plan.LocationOf(r).Region; region != "" {
-		return region
+	return cmp.Or(a.plan.LocationOf(r).Region, a.defaultRegion)
+}
+
+// onlyRegionInUse returns the one region with Karpenter's nodes or launch
+// templates or, if none has any, with an EKS cluster. If there are several, it is "".
+func onlyRegionInUse(account *snapshot.Account) string {
+	regions := lists.Prefer(lists.Keys(account.Regions), func(name string) bool {
+		region := account.Regions[name]
+		return len(region.Nodes.Value)+len(region.LaunchTemplates.Value)+len(region.Format1Clusters) > 0
+	})
+	regions = lists.Prefer(regions, func(name string) bool { return len(account.Regions[name].EKS) > 0 })
+	if len(regions) != 1 {
+		return ""
 	}
-	var region string
-	for _, cluster := range a.account.Clusters {
-		if region != "" && region != cluster.Region {
-			return ""
-		}
-		region = cluster.Region
-	}
-	return region
+	return regions[0]
 }
 
 // arnIn returns an attribute that holds the ARN of a resource of the given

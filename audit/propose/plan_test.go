@@ -38,8 +38,8 @@ func TestPlanAccount(t *testing.T) {
 	}
 
 	shared := Unchanged("aws_ram_resource_share_accepter.s", Object{"arn": "arn:aws:ram:eu-west-1:" + other + ":resource-share/1"})
-	inline := func(policies ...snapshot.Policy) func(*snapshot.Account, *snapshot.Cluster) {
-		return func(a *snapshot.Account, _ *snapshot.Cluster) {
+	inline := func(policies ...snapshot.Policy) func(*snapshot.Account, *outcome) {
+		return func(a *snapshot.Account, _ *outcome) {
 			edit(a, controller, func(r *snapshot.Role) { r.Inline.Value = policies })
 		}
 	}

@@ -19,7 +19,8 @@ type envelope struct {
 	// same with --query PolicyVersion.
 	PolicyVersion struct{ Document jsontext.Value }
 	Document      jsontext.Value
-	// PolicyDocument is from aws iam get-role-policy.
+	// RoleName and PolicyDocument are from aws iam get-role-policy.
+	RoleName       string
 	PolicyDocument jsontext.Value
 	// RolePolicies is from karpaudit fix.
 	RolePolicies *[]rolePolicy
@@ -77,7 +78,7 @@ func unwrap(name string, data []byte, role string) ([]snapshot.Policy, error) {
 	case e.TerraformVersion != "":
 		return nil, errors.New("this comes from Terraform and is not a policy; pass a plan with --plan")
 	}
-	return []snapshot.Policy{{Name: name, Document: documentText(data)}}, nil
+	return []snapshot.Policy{{Name: name, Document: documentText(data), Inline: e.RoleName != ""}}, nil
 }
 
 func policiesFor(role, file string, all []rolePolicy) ([]snapshot.Policy, error) {

@@ -34,7 +34,7 @@ func TestParsePoliciesUnwrapsWhatAWSPrints(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			assertSame(t, "policies", []snapshot.Policy{{Name: "new.json", Document: document}}, got)
+			assertSame(t, "policies", []snapshot.Policy{{Name: "new.json", Document: document, Inline: name == "get-role-policy"}}, got)
 		})
 	}
 }

@@ -1,5 +1,6 @@
 // Package propose turns a snapshot and a proposed change, either policy
-// documents or a Terraform plan, into the snapshot that would result.
+// documents or a Terraform plan, into the snapshot that would result. It changes
+// observations only: package install says what they mean for Karpenter.
 //
 // The input snapshot is never changed. The result shares with it whatever the
 // change leaves alone, so neither may be written to afterwards.
@@ -8,12 +9,14 @@ package propose
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
@@ -52,32 +55,53 @@ func FindRole(s *snapshot.Snapshot, nameOrARN string) (*snapshot.Account, string
 
 // ReplacePolicies makes policies the role's only identity policies.
 func ReplacePolicies(s *snapshot.Snapshot, role string, policies []snapshot.Policy) (*snapshot.Snapshot, error) {
-	return editRole(s, role, func(r *snapshot.Role) {
-		r.Attached = snapshot.Have([]string{})
-		r.Inline = snapshot.Have(slices.Clone(policies))
+	return editRole(s, role, func(account *snapshot.Account, r *snapshot.Role) {
+		r.Attached, r.Inline = snapshot.Have([]string{}), snapshot.Have([]snapshot.Policy{})
+		addPolicies(account, r, policies)
 	})
 }
 
 // AddPolicies adds policies to those that the role has.
 func AddPolicies(s *snapshot.Snapshot, role string, policies []snapshot.Policy) (*snapshot.Snapshot, error) {
-	return editRole(s, role, func(r *snapshot.Role) {
-		r.Inline.Value = slices.Concat(r.Inline.Value, policies)
-	})
+	return editRole(s, role, func(account *snapshot.Account, r *snapshot.Role) { addPolicies(account, r, policies) })
 }
 
-func editRole(s *snapshot.Snapshot, nameOrARN string, edit func(*snapshot.Role)) (*snapshot.Snapshot, error) {
+// addPolicies attaches each policy as a managed one, which has the lower size
+// limit, unless its file says that it is inline.
+func addPolicies(account *snapshot.Account, role *snapshot.Role, policies []snapshot.Policy) {
+	for _, policy := range policies {
+		if policy.Inline {
+			role.Inline.Value = append(slices.Clip(role.Inline.Value), policy)
+			continue
+		}
+		arn := unusedPolicyARN(account, path.Base(policy.Name))
+		snapshot.Put(&account.Policies, arn, snapshot.Have(policy))
+		role.Attached.Value = append(slices.Clip(role.Attached.Value), arn)
+	}
+}
+
+// unusedPolicyARN makes up an ARN for a policy that exists only as a file.
+func unusedPolicyARN(account *snapshot.Account, name string) string {
+	arn := account.ARN("iam", "", "policy/proposed/"+name)
+	for n := 2; account.Policies[arn].Tried(); n++ {
+		arn = account.ARN("iam", "", fmt.Sprintf("policy/proposed/%d/%s", n, name))
+	}
+	return arn
+}
+
+func editRole(s *snapshot.Snapshot, nameOrARN string, edit func(*snapshot.Account, *snapshot.Role)) (*snapshot.Snapshot, error) {
 	account, arn, err := FindRole(s, nameOrARN)
 	if err != nil {
 		return nil, err
 	}
+	changed := *account
+	changed.Roles, changed.Policies = maps.Clone(account.Roles), maps.Clone(account.Policies)
 	// A role that could not be read is known to exist, and the rest of it stays
 	// unread. Its empty trust policy reads as unknown.
-	role := account.Roles[arn].Value
-	edit(&role)
-
-	changed := *account
-	changed.Roles = maps.Clone(account.Roles)
-	changed.Roles[arn] = snapshot.Have(role)
+	role := account.Roles[arn]
+	role.State = snapshot.Found
+	edit(&changed, &role.Value)
+	changed.Roles[arn] = role
 	return withAccount(s, &changed), nil
 }
 
@@ -98,10 +122,6 @@ func namesRole(nameOrARN, arn string) bool {
 	return strings.EqualFold(iam.NameOf(nameOrARN), iam.NameOf(arn))
 }
 
-func joinNames(names []string) string {
-	names = lists.Set(names)
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
-	}
-	return strings.Join(names, ", ")
+func joinNames[T ~string](names []T) string {
+	return text.FirstFew(lists.Map(lists.Set(names), func(name T) string { return string(name) }), maxListed)
 }

@@ -1,30 +1,39 @@
 package snapshot
 
-import "time"
+import (
+	"strings"
+	"time"
 
-// Account holds an account's clusters and the IAM entities that they use. The
-// maps are keyed by ARN, and a missing key reads as Unread.
+	"github.com/karpaudit/karpaudit/audit/iam"
+)
+
+// Account holds what was read in one account. The IAM maps are keyed by ARN and
+// hold only what was asked for; a missing key reads as Unread.
 type Account struct {
 	ID        string `json:"id"`
 	Name      string `json:"name,omitempty"`
 	Partition string `json:"partition"`
-	// Regions are those in which every cluster and node in scope was listed.
-	Regions []string `json:"regions"`
 	// Organization is Absent for an account that belongs to none.
-	Organization  Lookup[Membership]                 `json:"organization"`
+	Organization Lookup[Membership] `json:"organization"`
+	// RoleList and ProfileList hold all of the account's, ordered by ARN. An entry
+	// in Roles or Profiles says more, and wins.
+	RoleList      Lookup[[]ListedRole]               `json:"roleList,omitzero"`
 	Roles         map[string]Lookup[Role]            `json:"roles"`
 	Policies      map[string]Lookup[Policy]          `json:"policies"`
+	ProfileList   Lookup[[]ListedProfile]            `json:"instanceProfileList,omitzero"`
 	Profiles      map[string]Lookup[InstanceProfile] `json:"instanceProfiles"`
 	OIDCProviders map[string]Lookup[OIDCProvider]    `json:"oidcProviders"`
-	// SpotRole says whether AWSServiceRoleForEC2Spot exists.
-	SpotRole State      `json:"spotRole,omitempty"`
-	Clusters []*Cluster `json:"clusters"`
+	// SpotRole says whether the role named SpotRoleName exists.
+	SpotRole Lookup[struct{}] `json:"spotRole,omitzero"`
+	// Regions holds those in scope, by name.
+	Regions map[string]*Region `json:"regions"`
 	// Simulations are the IAM simulator's answers, by Question.Key.
 	Simulations map[string]Lookup[Simulation] `json:"simulations,omitempty"`
-	// Planned says that a Terraform plan was applied to this account, and
-	// Attachments is what it attaches and detaches. Neither is ever saved.
-	Planned     bool               `json:"-"`
-	Attachments []AttachmentChange `json:"-"`
+}
+
+// ARN returns the ARN of a resource in the account. The region is empty for IAM.
+func (a *Account) ARN(service, region, resource string) string {
+	return iam.ARN{Partition: a.Partition, Service: service, Region: region, Account: a.ID, Resource: resource}.String()
 }
 
 // SCPsUnread reports whether policies that could not be read may bind the account.
@@ -43,10 +52,11 @@ type Membership struct {
 	SCPs Lookup[[]SCPLevel] `json:"scps"`
 }
 
-// WithoutSCPs returns an account's place in its organization as if no SCP bound it.
+// WithoutSCPs returns an account's place in its organization with the SCPs left out.
 func WithoutSCPs(place Lookup[Membership]) Lookup[Membership] {
 	if place.State != Absent {
-		place.State, place.Value.SCPs = Found, Missing[[]SCPLevel]()
+		place.Value.SCPs = Lookup[[]SCPLevel]{State: Skipped}
+		return Have(place.Value)
 	}
 	return place
 }
@@ -69,6 +79,14 @@ type Member struct {
 type Policy struct {
 	Name     string `json:"name"`
 	Document string `json:"document"`
+	// Inline marks a proposed policy whose file says that it is one. It is not saved.
+	Inline bool `json:"-"`
+}
+
+// ListedRole is what the listing of roles tells of one.
+type ListedRole struct {
+	ARN   string `json:"arn"`
+	Trust string `json:"trust"`
 }
 
 // Role is an IAM role.
@@ -79,6 +97,15 @@ type Role struct {
 	Inline   Lookup[[]Policy] `json:"inline"`
 	Boundary Lookup[string]   `json:"boundary"`
 	Tags     Lookup[Tags]     `json:"tags"`
+	// LastUsed is zero if the role was never used, or if that is not known.
+	LastUsed time.Time `json:"lastUsed,omitzero"`
+}
+
+// ListedProfile is what the listing of instance profiles tells of one.
+type ListedProfile struct {
+	ARN       string    `json:"arn"`
+	Role      string    `json:"role,omitempty"`
+	CreatedAt time.Time `json:"createdAt"`
 }
 
 // InstanceProfile is an IAM instance profile.
@@ -92,4 +119,12 @@ type InstanceProfile struct {
 // OIDCProvider is an IAM OpenID Connect provider.
 type OIDCProvider struct {
 	ClientIDs []string `json:"clientIds"`
+}
+
+// RoleARN returns the ARN for a role given by name or ARN, without looking it up.
+func (a *Account) RoleARN(nameOrARN string) string {
+	if _, isARN := iam.ParseARN(nameOrARN); isARN {
+		return nameOrARN
+	}
+	return a.ARN("iam", "", "role/"+strings.TrimPrefix(nameOrARN, "/"))
 }

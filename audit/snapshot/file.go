@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json"
@@ -22,24 +23,46 @@ func (s *Snapshot) Write(w io.Writer) error {
 	return err
 }
 
-// Read decodes what Write wrote. Its errors are one line that says what to do.
+// Read decodes what any release wrote. Its errors are one line that says what to do.
 func Read(data []byte) (*Snapshot, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("the snapshot is empty: " + takeAnother)
 	}
-	var file struct {
+	s, err := decode(data)
+	if err != nil || s.TakenAt.IsZero() || s.Accounts == nil {
+		return nil, diagnose(data, err)
+	}
+	if err := s.validate(); err != nil {
+		return nil, fmt.Errorf("the snapshot is damaged (%w): %s", err, takeAnother)
+	}
+	return s, nil
+}
+
+var errOtherFormat = errors.New("not a snapshot of a known format")
+
+// decode tries the current format first. An older file fails that at once, since
+// the formats differ in the type of an account's regions.
+func decode(data []byte) (*Snapshot, error) {
+	var current struct {
 		Snapshot
 		// Findings gives away a report, which has several of a snapshot's fields.
 		Findings jsontext.Value `json:"findings"`
 	}
-	err := json.Unmarshal(data, &file)
-	if s := &file.Snapshot; err == nil && file.Findings == nil && s.SchemaVersion == SchemaVersion && !s.TakenAt.IsZero() && s.Accounts != nil {
-		if err := s.validate(); err != nil {
-			return nil, fmt.Errorf("the snapshot is damaged (%w): %s", err, takeAnother)
-		}
-		return s, nil
+	err := json.Unmarshal(data, &current)
+	if current.SchemaVersion == SchemaVersion && current.Findings == nil {
+		return &current.Snapshot, err
 	}
-	return nil, diagnose(data, err)
+	var old struct {
+		Format1
+		Findings jsontext.Value `json:"findings"`
+	}
+	if err := json.Unmarshal(data, &old); err != nil {
+		return nil, err
+	}
+	if old.SchemaVersion != 1 || old.Findings != nil {
+		return nil, errOtherFormat
+	}
+	return old.Migrate(), nil
 }
 
 // diagnose says why data is no snapshot of this version. It decodes the file a
@@ -77,23 +100,22 @@ func (s *Snapshot) validate() error {
 		if account == nil || account.ID == "" || account.Partition == "" {
 			return fmt.Errorf("account %d is null or lacks its ID or partition", i+1)
 		}
-		for j, cluster := range account.Clusters {
-			if cluster == nil || cluster.Region == "" {
-				return fmt.Errorf("cluster %d of account %q is null or lacks its region", j+1, account.ID)
+		for name, region := range account.Regions {
+			if name == "" || region == nil || slices.Contains(slices.Collect(maps.Values(region.EKS)), nil) {
+				return fmt.Errorf("account %q has a cluster or region that is null or lacks its name", account.ID)
 			}
-			if slices.ContainsFunc(cluster.Nodes.Value, func(node Instance) bool { return node.ID == "" }) {
-				return fmt.Errorf("a node of cluster %q is null or lacks its ID", cluster.Name)
+			nodes := [][]Instance{region.Nodes.Value}
+			for _, cluster := range region.Format1Clusters {
+				nodes = append(nodes, cluster.Nodes.Value)
+			}
+			if slices.ContainsFunc(nodes, lacksID) {
+				return fmt.Errorf("a node in %q is null or lacks its ID", name)
 			}
 		}
 	}
 	return nil
 }
 
-// UnmarshalText refuses a state that no release writes.
-func (s *State) UnmarshalText(text []byte) error {
-	*s = State(text)
-	if *s != Unread && *s != Found && *s != Absent {
-		return fmt.Errorf("unknown state %q", text)
-	}
-	return nil
+func lacksID(nodes []Instance) bool {
+	return slices.ContainsFunc(nodes, func(node Instance) bool { return node.ID == "" })
 }

@@ -1,4 +1,4 @@
-package snapshot
+package snapshot_test
 
 import (
 	"bytes"
@@ -10,29 +10,33 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/accounttest"
 )
 
 // versionOne was written by the first release. Never change it: it stands for
 // the snapshots that users have kept.
 func versionOne(tb testing.TB) string {
 	tb.Helper()
-	data, err := os.ReadFile("testdata/version-1.json")
+	data, err := os.ReadFile("../../testdata/formats/snapshot-1.json")
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return string(data)
 }
 
-func mustRead(tb testing.TB, data []byte) *Snapshot {
+func mustRead(tb testing.TB, data []byte) *snapshot.Snapshot {
 	tb.Helper()
-	s, err := Read(data)
+	s, err := snapshot.Read(data)
 	if err != nil {
 		tb.Fatal(err)
 	}
 	return s
 }
 
-func written(tb testing.TB, s *Snapshot) []byte {
+func written(tb testing.TB, s *snapshot.Snapshot) []byte {
 	tb.Helper()
 	var out bytes.Buffer
 	if err := s.Write(&out); err != nil {
@@ -41,36 +45,57 @@ func written(tb testing.TB, s *Snapshot) []byte {
 	return out.Bytes()
 }
 
-func TestVersionOneStillOpens(t *testing.T) {
+func TestFormatOneOpensThroughTheMigration(t *testing.T) {
 	t.Parallel()
-	account := mustRead(t, []byte(versionOne(t))).Accounts[0]
-	cluster := account.Clusters[0]
-	controller := account.Roles[cluster.Controller.Value.Role]
-	got := []any{
-		cluster.Name, cluster.Controller.Value.FoundBy, cluster.Nodes.Value[0].Tags["karpenter.sh/nodepool"], cluster.Images.State, cluster.CNIRole.State,
-		account.Policies[controller.Value.Attached.Value[0]].Value.Name, account.Organization.Value.SCPs.Value[0].Target, cluster.Queue.Value.Rules.Value[0].Enabled,
-	}
-	if diff := cmp.Diff([]any{"prod", ByPodIdentity, "default", Unread, Absent, "controller", "r-1", true}, got); diff != "" {
-		t.Error(diff)
+	const controller, node = "arn:aws:iam::123456789012:role/controller", "arn:aws:iam::123456789012:role/node"
+	s := mustRead(t, []byte(versionOne(t)))
+	account := s.Accounts[0]
+	region := account.Regions["us-east-1"]
+	eks, saved := region.EKS["prod"], region.Format1Clusters[0]
+	for what, pair := range map[string][2]any{
+		"format":       {snapshot.SchemaVersion, s.SchemaVersion},
+		"policy":       {"controller", account.Policies[account.Roles[controller].Value.Attached.Value[0]].Value.Name},
+		"unread role":  {snapshot.Unknown[snapshot.Role](), account.Roles[node]},
+		"SCPs":         {"r-1", account.Organization.Value.SCPs.Value[0].Target},
+		"role list":    {snapshot.Skipped, account.RoleList.State},
+		"spot role":    {snapshot.Found, account.SpotRole.State},
+		"EKS clusters": {snapshot.Have([]string{"prod"}), region.ClusterNames},
+		"issuer":       {"oidc.eks.us-east-1.amazonaws.com/id/PROD", eks.ControlPlane.Value.Issuer},
+		"association":  {controller, eks.Associations["kube-system:karpenter"].Value.Role},
+		"access entry": {snapshot.Have("EC2_LINUX"), eks.AccessEntries[node]},
+		"queue":        {true, region.Queues[saved.QueueName.Value].Rules.Value[0].Enabled},
+		"controller":   {controller + " pod-identity", saved.Controller.Value.Role + " " + saved.Controller.Value.FoundBy},
+		"node":         {"default", saved.Nodes.Value[0].Tags["karpenter.sh/nodepool"]},
+		"states":       {[]snapshot.State{snapshot.Unread, snapshot.Absent}, []snapshot.State{saved.Images.State, saved.CNIRole.State}},
+		"events": {[]snapshot.Event{
+			{Role: controller, UserAgent: "karpenter.sh-1.8.0"},
+			{Role: controller, Action: "ec2:TerminateInstances", At: time.Date(2026, 5, 4, 3, 0, 0, 0, time.UTC), ErrorCode: "Client.UnauthorizedOperation"},
+		}, saved.Events},
+		"gap": {gap.Gap{Kind: gap.Read, Account: account.ID, Operation: "iam:GetRole", Error: "AccessDenied", Denied: true}, s.Gaps[0]},
+	} {
+		if diff := cmp.Diff(pair[0], pair[1]); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", what, diff)
+		}
 	}
 }
 
 func TestWriteIsRepeatableAndLosesNothing(t *testing.T) {
 	t.Parallel()
-	s := withNodes(t, 50)
-	first := written(t, s)
-	again := mustRead(t, first)
-	if diff := cmp.Diff(s, again, cmpopts.EquateEmpty()); diff != "" {
-		t.Error(diff)
-	}
-	if !bytes.Equal(first, written(t, again)) {
-		t.Error("the same snapshot was written in two ways")
+	for name, s := range map[string]*snapshot.Snapshot{"current": withNodes(50), "migrated": mustRead(t, []byte(versionOne(t)))} {
+		first := written(t, s)
+		again := mustRead(t, first)
+		if diff := cmp.Diff(s, again, cmpopts.EquateEmpty()); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+		if !bytes.Equal(first, written(t, again)) {
+			t.Errorf("%s: the same snapshot was written in two ways", name)
+		}
 	}
 }
 
 func TestEmptySnapshotOpens(t *testing.T) {
 	t.Parallel()
-	if s := mustRead(t, written(t, &Snapshot{SchemaVersion: SchemaVersion, TakenAt: time.Unix(1, 0)})); len(s.Accounts) != 0 {
+	if s := mustRead(t, written(t, &snapshot.Snapshot{SchemaVersion: snapshot.SchemaVersion, TakenAt: time.Unix(1, 0)})); len(s.Accounts) != 0 {
 		t.Errorf("got accounts %v", s.Accounts)
 	}
 }
@@ -79,6 +104,8 @@ func TestReadNamesTheCause(t *testing.T) {
 	t.Parallel()
 	good := versionOne(t)
 	with := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
+	current := string(written(t, withNodes(0)))
+	inCurrent := func(old, replacement string) string { return strings.Replace(current, old, replacement, 1) }
 	for name, test := range map[string]struct{ data, want string }{
 		"empty":             {" \n", "is empty"},
 		"text":              {"CRITICAL cannot-terminate", "not a snapshot"},
@@ -88,44 +115,51 @@ func TestReadNamesTheCause(t *testing.T) {
 		"a dated report":    {`{"schemaVersion":1,"takenAt":"2026-01-01T00:00:00Z","accounts":[],"findings":[]}`, "a report"},
 		"cut short":         {good[:len(good)/2], "cut short"},
 		"two in a row":      {good + good, "bad JSON at byte"},
-		"newer":             {`{"schemaVersion":2,"accounts":{"a":1}}`, "upgrade karpaudit"},
+		"newer":             {`{"schemaVersion":3,"accounts":{"a":1}}`, "upgrade karpaudit"},
 		"a wrong type":      {with(`"name": "prod"`, `"name": 7`), "/accounts/0/clusters/0/name"},
 		"an unknown state":  {with(`"state": "found"`, `"state": "fine"`), "/accounts/0/organization/state"},
 		"a null account":    {with(`"accounts": [`, `"accounts": [null,`), "account 1 is null"},
-		"a null cluster":    {with(`"clusters": [{`, `"clusters": [null, {`), "cluster 1 of account"},
-		"a node with no ID": {with(`"id": "i-01"`, `"id": null`), "a node of cluster"},
+		"a null cluster":    {with(`"clusters": [{`, `"clusters": [null, {`), "lacks its name"},
+		"a node with no ID": {with(`"id": "i-01"`, `"id": null`), "lacks its ID"},
 		"no time":           {with(`"takenAt"`, `"when"`), "lacks its time"},
+
+		"format 2 cut short":           {current[:len(current)/2], "cut short"},
+		"format 2 with a wrong type":   {inCurrent(`"ipFamily":"ipv4"`, `"ipFamily":4`), "/eksClusters/prod/controlPlane/value/ipFamily"},
+		"format 2 with a null region":  {inCurrent(`"regions":{`, `"regions":{"eu-west-1":null,`), "is null"},
+		"format 2 with a null cluster": {inCurrent(`"eksClusters":{`, `"eksClusters":{"dev":null,`), "is null"},
+		"format 2 with a null node":    {inCurrent(`"value":[{"id":"i-`, `"value":[null,{"id":"i-`), "lacks its ID"},
 	} {
-		if _, err := Read([]byte(test.data)); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "\n") {
+		if _, err := snapshot.Read([]byte(test.data)); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "\n") {
 			t.Errorf("%s: got %v, want one line with %q", name, err, test.want)
 		}
 	}
 }
 
-func withNodes(tb testing.TB, count int) *Snapshot {
-	tb.Helper()
-	s := mustRead(tb, []byte(versionOne(tb)))
-	nodes := &s.Accounts[0].Clusters[0].Nodes.Value
-	for n := range count {
-		node := (*nodes)[0]
-		node.ID, node.Tags = fmt.Sprintf("i-%017x", n), Tags{"Name": fmt.Sprint("node-", n)}
-		for tag := range 11 {
+// withNodes returns a snapshot with a look-up in each state.
+func withNodes(count int) *snapshot.Snapshot {
+	c := accounttest.New().AddCluster(accounttest.East, "prod")
+	for range count {
+		node := c.AddNode(time.Hour)
+		for tag := range 6 {
 			node.Tags[fmt.Sprint("example.com/tag-", tag)] = "a value"
 		}
-		*nodes = append(*nodes, node)
 	}
-	return s
+	c.Organization = snapshot.WithoutSCPs(snapshot.Have(snapshot.Membership{ID: "o-1"}))
+	c.SpotRole = snapshot.Missing[struct{}]()
+	c.Deny("ec2:DescribeImages", "")
+	c.Snapshot.Accounts[0] = c.Observed()
+	return c.Snapshot
 }
 
 func BenchmarkRead(b *testing.B) {
-	data := written(b, withNodes(b, 10_000))
+	data := written(b, withNodes(10_000))
 	for b.Loop() {
 		mustRead(b, data)
 	}
 }
 
 func BenchmarkWrite(b *testing.B) {
-	s := withNodes(b, 10_000)
+	s := withNodes(10_000)
 	for b.Loop() {
 		written(b, s)
 	}

@@ -1,11 +1,16 @@
-// Package snapshot holds what was read from AWS, and what could not be, as
-// plain versioned data. Judging needs nothing else, not even a clock.
+// Package snapshot holds what was read from AWS, and what could not be, as plain
+// versioned data. It draws no conclusions: package install does that. Judging a
+// snapshot needs nothing else, not even a clock.
 package snapshot
 
-import "time"
+import (
+	"time"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+)
 
 // SchemaVersion is the version of the format that this release writes.
-const SchemaVersion = 1
+const SchemaVersion = 2
 
 // Snapshot is one reading of one or more accounts.
 type Snapshot struct {
@@ -13,8 +18,9 @@ type Snapshot struct {
 	TakenAt       time.Time  `json:"takenAt"`
 	Scope         Scope      `json:"scope"`
 	Accounts      []*Account `json:"accounts"`
-	// Gaps are failed reads that a check depends on.
-	Gaps []Gap `json:"gaps"`
+	// Gaps are failures that belong to no one Lookup, such as an account that
+	// could not be entered.
+	Gaps []gap.Gap `json:"gaps"`
 	// NotChecked is what was left out without making the scan incomplete.
 	NotChecked []Note `json:"notChecked"`
 }
@@ -33,19 +39,13 @@ func (s *Snapshot) Account(id string) *Account {
 type Scope struct {
 	Regions  []string `json:"regions"`
 	Clusters []string `json:"clusters"`
+	// ControllerRoles holds the roles that the user named, by cluster.
+	ControllerRoles map[string]string `json:"controllerRoles,omitempty"`
+	// ManyAccounts says that the scope is wider than one account, so a name in it
+	// may be meant for another.
+	ManyAccounts bool `json:"manyAccounts,omitzero"`
 	// SkipsSCPs says that service control policies were left out on purpose.
 	SkipsSCPs bool `json:"skipsScps,omitzero"`
-}
-
-// Gap is a read that failed. Region is empty for IAM and Organizations.
-type Gap struct {
-	Account string `json:"account"`
-	Region  string `json:"region"`
-	// Operation is the IAM action, such as iam:GetPolicyVersion.
-	Operation string `json:"operation"`
-	Error     string `json:"error"`
-	// Denied says that granting Operation to the scanner would close the gap.
-	Denied bool `json:"denied,omitzero"`
 }
 
 // Note says what was not checked, and why.
@@ -55,33 +55,6 @@ type Note struct {
 	Cluster string `json:"cluster,omitempty"`
 	Message string `json:"message"`
 }
-
-// State is the outcome of a look-up.
-type State string
-
-// Unread is the zero State, so a look-up that never ran cannot pass for one
-// that found nothing.
-const (
-	Unread State = ""
-	Found  State = "found"
-	Absent State = "absent"
-)
-
-// Lookup is the outcome of reading one thing. An Unread list may hold the part
-// that was read before the failure.
-type Lookup[T any] struct {
-	State State `json:"state,omitempty"`
-	Value T     `json:"value,omitzero"`
-}
-
-// Have returns a look-up that found value.
-func Have[T any](value T) Lookup[T] { return Lookup[T]{State: Found, Value: value} }
-
-// Missing returns a look-up that AWS answered with "no such thing".
-func Missing[T any]() Lookup[T] { return Lookup[T]{State: Absent} }
-
-// Found reports whether Value is whole.
-func (l Lookup[T]) Found() bool { return l.State == Found }
 
 // Tags are a resource's tags by key.
 type Tags = map[string]string

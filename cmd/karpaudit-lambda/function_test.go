@@ -135,7 +135,7 @@ func TestAnEventOverridesTheEnvironmentOnce(t *testing.T) {
 	}
 	narrowed := usual
 	narrowed.Org, narrowed.Accounts, narrowed.Regions = false, []string{"111122223333"}, []string{"ap-south-1"}
-	if diff := cmp.Diff([]audit.Options{narrowed, usual}, r.scans, cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff([]audit.Options{narrowed, usual}, r.scans, cmpopts.IgnoreUnexported(audit.Options{}), cmpopts.EquateEmpty()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

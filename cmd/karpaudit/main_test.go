@@ -11,8 +11,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/karpaudit/karpaudit/audit"
-	"github.com/karpaudit/karpaudit/audit/awstest"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awstest"
 )
 
 func TestMain(m *testing.M) {

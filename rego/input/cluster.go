@@ -6,27 +6,38 @@ import (
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/access"
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/iam"
-	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // Cluster is the Karpenter install being judged.
 type Cluster struct {
-	// Name is empty for nodes whose tags name no cluster.
+	// Name is the one in Karpenter's tags. It is empty for nodes whose tags name no cluster.
 	Name   string `json:"name"`
 	Region string `json:"region"`
 	// ARN is what the cluster's ARN is, or would be, on EKS.
 	ARN        string     `json:"arn"`
 	EKS        EKS        `json:"eks"`
 	Controller Controller `json:"controller"`
+	// Host is the cluster in which the controller's pod runs: this one, or a hub.
+	Host Host `json:"host"`
+	// NameConflicts are controllers that work under a cluster name which is not their own.
+	NameConflicts []NameConflict `json:"name_conflicts"`
+	// Features holds on for each optional feature that some class or pool uses, off if
+	// none does, and otherwise unknown.
+	Features Features `json:"features"`
+	// PassedRoles holds the ARNs of the node roles that the next launches use.
+	PassedRoles []string `json:"passed_roles"`
 	// CNIRoleByTrust says that only its trust policy speaks for input.cni_role.
 	CNIRoleByTrust bool `json:"cni_role_by_trust"`
 	// Unread names the fields here that could not be read in full; it may also
 	// hold node_roles and cni_role.
-	Unread    []string `json:"unread"`
-	NodeCount int      `json:"node_count"`
-	Nodes     []Node   `json:"nodes"`
+	Unread    []gap.Part `json:"unread"`
+	NodeCount int        `json:"node_count"`
+	Nodes     []Node     `json:"nodes"`
 	// NodeGroups holds one instance of each managed node group.
 	NodeGroups      []Resource `json:"node_groups"`
 	LaunchTemplates []Resource `json:"launch_templates"`
@@ -38,7 +49,7 @@ type Cluster struct {
 	// Queue is left out if nothing points to an interruption queue.
 	Queue *Queue `json:"queue,omitzero"`
 	// Refusals are calls that CloudTrail shows being denied to the controller.
-	Refusals []snapshot.Refusal `json:"refusals"`
+	Refusals []Refusal `json:"refusals"`
 }
 
 // EKS is the control plane's configuration.
@@ -51,6 +62,33 @@ type EKS struct {
 	CNIAddon           State  `json:"cni_addon"`
 	// AccessEntries holds each node role's entry, by the role's ARN.
 	AccessEntries map[string]AccessEntry `json:"access_entries"`
+}
+
+// Host is the cluster in which the controller's pod runs.
+type Host struct {
+	// EKS is absent if the host is not on EKS, or is not among those scanned.
+	EKS    State  `json:"eks"`
+	Name   string `json:"name"`
+	Issuer string `json:"issuer"`
+}
+
+// NameConflict is a controller that works under another cluster's name.
+type NameConflict struct {
+	// Role is the controller's, Host the cluster that it runs in, and Name the
+	// cluster name that it was given.
+	Role string `json:"role"`
+	Host string `json:"host"`
+	Name string `json:"name"`
+	// OtherRole is the controller of the cluster that has that name, or empty.
+	OtherRole string `json:"other_role"`
+}
+
+// Refusal is a call that AWS denied to the controller.
+type Refusal struct {
+	// Action is the IAM action, such as ec2:TerminateInstances.
+	Action string    `json:"action"`
+	At     time.Time `json:"at"`
+	Code   string    `json:"code"`
 }
 
 // AccessEntry is an EKS access entry.
@@ -93,27 +131,27 @@ type Queue struct {
 	RulesState State                `json:"rules_state"`
 }
 
-func (v *View) cluster(c *snapshot.Cluster, versions karpenter.Range) Cluster {
+func (v *View) cluster(c *install.Install) Cluster {
 	cluster := Cluster{
-		Name:   c.Name,
-		Region: c.Region,
-		ARN:    v.clusterARN(c),
-		EKS:    describeEKS(c),
-		Controller: Controller{
-			State:   stateOf(c.Controller.State),
-			Role:    c.Controller.Value.Role,
-			FoundBy: string(c.Controller.Value.FoundBy),
-		},
-		CNIRoleByTrust:  c.CNIRoleByTrust,
-		Unread:          unread(c),
+		Name:            c.NameSetting,
+		Region:          c.Region,
+		ARN:             v.clusterARN(c.Region, c.NameSetting),
+		EKS:             describeEKS(c),
+		Controller:      Controller{State: stateOf(c.Controller.State), Role: c.Controller.Value, FoundBy: string(c.Controller.Source)},
+		Host:            describeHost(c.Host),
+		NameConflicts:   lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
+		Features:        clusterFeatures(c),
+		PassedRoles:     c.PassedRoles,
+		CNIRoleByTrust:  c.CNIRole.Source == install.FromIRSA,
+		Unread:          c.Unread(),
 		NodeCount:       len(c.Nodes.Value),
-		Nodes:           v.nodes(c, versions),
-		LaunchTemplates: describeResources(c.LaunchTemplates.Value, c.Region),
+		Nodes:           v.nodes(c),
+		LaunchTemplates: describeResources(lists.Map(c.LaunchTemplates.Value, func(t snapshot.LaunchTemplate) snapshot.Resource { return t.Resource }), c.Region),
 		Profiles:        v.profiles(c),
 		Subnets:         describeResources(c.Subnets.Value, c.Region),
 		SecurityGroups:  describeResources(c.SecurityGroups.Value, c.Region),
 		Queue:           describeQueue(c.Queue),
-		Refusals:        c.Trail.Refusals,
+		Refusals:        lists.Map(c.Refusals, func(e snapshot.Event) Refusal { return Refusal{e.Action, e.At, e.ErrorCode} }),
 	}
 	for i := range c.NodeGroups {
 		cluster.NodeGroups = append(cluster.NodeGroups, v.Instance(c, &c.NodeGroups[i]))
@@ -124,30 +162,14 @@ func (v *View) cluster(c *snapshot.Cluster, versions karpenter.Range) Cluster {
 	return cluster
 }
 
-func unread(c *snapshot.Cluster) []string {
-	var names []string
-	for _, part := range []struct {
-		name  string
-		state snapshot.State
-	}{
-		{"cni_role", c.CNIRole.State},
-		{"images", c.Images.State},
-		{"launch_templates", c.LaunchTemplates.State},
-		{"node_roles", c.NodeRoles.State},
-		{"nodes", c.Nodes.State},
-		{"profiles", c.Profiles.State},
-		{"queue", c.Queue.State},
-		{"security_groups", c.SecurityGroups.State},
-		{"subnets", c.Subnets.State},
-	} {
-		if part.state == snapshot.Unread {
-			names = append(names, part.name)
-		}
+func describeHost(host install.Fact[install.Host]) Host {
+	if host.State != snapshot.Found {
+		return Host{EKS: stateOf(snapshot.Absent)}
 	}
-	return names
+	return Host{EKS: stateOf(host.Value.EKS.State), Name: host.Value.Name, Issuer: host.Value.EKS.Value.Issuer}
 }
 
-func describeEKS(c *snapshot.Cluster) EKS {
+func describeEKS(c *install.Install) EKS {
 	live := c.EKS.Value
 	eks := EKS{
 		State:              stateOf(c.EKS.State),
@@ -155,11 +177,11 @@ func describeEKS(c *snapshot.Cluster) EKS {
 		IPFamily:           cmp.Or(live.IPFamily, "ipv4"),
 		AuthenticationMode: live.AuthenticationMode,
 		AutoMode:           live.AutoMode,
-		CNIAddon:           stateOf(live.CNIAddon),
+		CNIAddon:           stateOf(c.CNIAddon),
 		AccessEntries:      map[string]AccessEntry{},
 	}
 	for _, role := range c.NodeRoles.Value {
-		entry := live.AccessEntries[role]
+		entry := c.AccessEntries[role]
 		eks.AccessEntries[role] = AccessEntry{State: stateOf(entry.State), Type: entry.Value}
 	}
 	return eks
@@ -168,7 +190,7 @@ func describeEKS(c *snapshot.Cluster) EKS {
 func describeResources(live []snapshot.Resource, region string) []Resource {
 	resources := make([]Resource, len(live))
 	for i, r := range live {
-		resources[i] = Resource{ID: lastSegment(r.ARN), ARN: r.ARN, Region: region, Count: 1, Tags: r.Tags, Context: iam.Context{}}
+		resources[i] = Resource{ID: iam.NameOf(r.ARN), ARN: r.ARN, Region: region, Count: 1, Tags: r.Tags, Context: iam.Context{}}
 		setKnown(resources[i].Context, "ec2:AvailabilityZone", r.Zone)
 		if arn, ok := iam.ParseARN(r.ARN); ok && r.VPC != "" {
 			arn.Resource = "vpc/" + r.VPC
@@ -178,7 +200,7 @@ func describeResources(live []snapshot.Resource, region string) []Resource {
 	return resources
 }
 
-func (v *View) image(c *snapshot.Cluster, image snapshot.Image) Image {
+func (v *View) image(c *install.Install, image snapshot.Image) Image {
 	arn := iam.ARN{Partition: v.account.Partition, Service: "ec2", Region: c.Region, Resource: "image/" + image.ID}
 	return Image{Name: image.Name, Resource: Resource{
 		ID: image.ID, ARN: arn.String(), Region: c.Region, Count: 1, Tags: image.Tags,
@@ -192,16 +214,11 @@ func (v *View) image(c *snapshot.Cluster, image snapshot.Image) Image {
 	}}
 }
 
-func (v *View) profiles(c *snapshot.Cluster) []Profile {
+func (v *View) profiles(c *install.Install) []Profile {
 	var profiles []Profile
 	for _, arn := range c.Profiles.Value {
 		profile := v.account.Profiles[arn]
 		tags := profile.Value.Tags
-		// A name alone does not show that Karpenter made a profile.
-		madeByHand := tags.Found() && tags.Value[karpenter.NodeClassTag] == "" && !karpenter.HasProfilePath(arn)
-		if profile.State == snapshot.Absent || madeByHand {
-			continue
-		}
 		profiles = append(profiles, Profile{
 			Resource:  Resource{ID: arn, ARN: arn, Region: iam.EndpointRegion(v.account.Partition), Count: 1, Tags: tags.Value, TagsUnread: tags.State == snapshot.Unread},
 			Role:      profile.Value.Role,
@@ -212,11 +229,11 @@ func (v *View) profiles(c *snapshot.Cluster) []Profile {
 	return profiles
 }
 
-func describeQueue(lookup snapshot.Lookup[snapshot.Queue]) *Queue {
-	if !lookup.Found() {
+func describeQueue(fact install.Fact[snapshot.Queue]) *Queue {
+	if fact.State != snapshot.Found {
 		return nil
 	}
-	live := lookup.Value
+	live := fact.Value
 	queue := &Queue{
 		ARN:        live.ARN,
 		State:      stateOf(live.Attributes.State),

@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // IDs for resources that do not exist yet.
@@ -22,56 +24,84 @@ var awsLaunchTags = map[string]string{
 	"aws:ec2launchtemplate:version": "1",
 }
 
-func (v *View) hypothetical(c *snapshot.Cluster, era karpenter.Era, policyTagKeys []string) Hypothetical {
-	pools := v.pools[keyOf(c)]
-	var h Hypothetical
-	for _, pool := range pools {
-		h.Launches = append(h.Launches, v.launch(c, era, pool))
-	}
-	if len(pools) == 0 {
-		unknown := slices.DeleteFunc(slices.Clone(policyTagKeys), func(key string) bool { return !karpenter.IsUserTag(key) })
-		h.Launches = []Launch{v.launch(c, era, pool{model: new(snapshot.Instance), unknownTags: unknown})}
-	}
-
-	other := &snapshot.Cluster{Name: "another-cluster", Region: c.Region}
+func (v *View) hypothetical(c *install.Install) Hypothetical {
+	h := Hypothetical{Launches: v.launches[c]}
+	other := &install.Install{NameSetting: "another-cluster", Region: c.Region, Version: c.Version}
+	profile := install.Fact[string]{Value: v.account.ARN("iam", "", "instance-profile/"+other.NameSetting)}
 	for _, launch := range h.Launches {
-		model := snapshot.Instance{
-			Profile: v.arn("iam", "", "instance-profile/"+other.Name),
-			Tags:    snapshot.Tags{era.PoolKey: launch.Pool, karpenter.NodeClassTag: launch.Tags[karpenter.NodeClassTag]},
-		}
-		stranger := v.launch(other, era, pool{model: &model}).Node
+		class := &install.Class{Name: launch.Tags[karpenter.NodeClassTag], Profile: profile}
+		stranger := v.launch(other, &install.Pool{Name: launch.Pool, Class: class}, new(snapshot.Instance)).Node
 		joined := stranger.Resource
-		joined.Tags = union(stranger.Tags, stranger.MissingTags, map[string]string{"aws:eks:cluster-name": other.Name})
+		joined.Tags = union(stranger.Tags, stranger.MissingTags, map[string]string{karpenter.JoinedClusterTag: other.NameSetting})
 		h.OtherClusterNodes = append(h.OtherClusterNodes, stranger.Resource, joined)
 	}
 	return h
 }
 
-// launch describes a pool's next launch.
-func (v *View) launch(c *snapshot.Cluster, era karpenter.Era, p pool) Launch {
-	model := *p.model
+// nextLaunches describes the next launch of every pool and idle class.
+func (v *View) nextLaunches(c *install.Install) []Launch {
+	var launches []Launch
+	used := map[*install.Class]bool{}
+	for _, pool := range c.Pools {
+		used[pool.Class] = true
+		models := pool.NewestNodes
+		if len(models) == 0 {
+			models = append(models, new(snapshot.Instance))
+		}
+		for _, model := range models {
+			launch := v.launch(c, pool, model)
+			launch.Pools = []string{pool.Name}
+			launches = append(launches, launch)
+		}
+	}
+	for _, class := range lists.Filter(c.Classes, func(class *install.Class) bool { return !used[class] }) {
+		// A name that is known to be in use keeps a policy that lists its pools from
+		// failing on a made-up one.
+		pool := &install.Pool{Name: install.DefaultName, Class: class}
+		if len(c.Pools) > 0 {
+			pool.Name = c.Pools[0].Name
+		}
+		launches = append(launches, v.launch(c, pool, new(snapshot.Instance)))
+	}
+	return launches
+}
+
+// launch describes a pool's next launch of a node like the given one.
+func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Instance) Launch {
+	era, class := c.Version.Era, pool.Class
+	model := *like
+	model.ID, model.Profile = nextInstanceID, class.Profile.Value
+	model.Tags = snapshot.Tags{era.PoolKey: pool.Name, karpenter.NodeClassTag: class.Name}
 	names := namesOf(c, &model)
-	tags := union(names.Tags(era.Launch), p.requestedTags)
+	tags := union(names.Tags(era.Launch), class.Tags.Requested)
 	next := func(arn, region string, tags map[string]string) Resource {
-		return Resource{ARN: arn, Region: region, Tags: tags, UnknownTags: p.unknownTags}
+		return Resource{ARN: arn, Region: region, Tags: tags, UnknownTags: class.Tags.Unknown}
 	}
 
-	model.ID = nextInstanceID
-	node := next(v.instanceARN(c, model.ID), c.Region, union(tags, p.userTags, awsLaunchTags))
+	node := next(v.instanceARN(c, model.ID), c.Region, union(tags, awsLaunchTags))
 	node.Context = v.Instance(c, &model).Context
+	node.UnknownTags = slices.Concat(class.Tags.Unknown, class.Tags.AddedAfterLaunch)
+	resourceID := func(r snapshot.Resource) string { return iam.NameOf(r.ARN) }
 	launch := Launch{
-		Pool:     names.Pool,
-		Tags:     tags,
-		Node:     v.node(c, &model, node, era),
-		Template: next(v.arn("ec2", c.Region, "launch-template/"+nextTemplateID), c.Region, union(tags, names.Tags(era.Template))),
+		Pool:            names.Pool,
+		Tags:            tags,
+		UnconfirmedTags: class.Tags.Unconfirmed,
+		UnknownTags:     class.Tags.Unknown,
+		TagsGuessed:     class.Tags.Source == install.Assumed,
+		Features:        launchFeatures(c, pool, like),
+		Subnets:         lists.Map(class.Subnets.Value, resourceID),
+		SecurityGroups:  lists.Map(class.SecurityGroups.Value, resourceID),
+		Images:          lists.Map(class.Images.Value, func(image snapshot.Image) string { return image.ID }),
+		Node:            v.node(c, &model, node, era),
+		Template:        next(v.account.ARN("ec2", c.Region, "launch-template/"+nextTemplateID), c.Region, union(tags, names.Tags(era.Template))),
 	}
 	if len(era.Profile) > 0 {
 		path := names.Fill(era.ProfilePath)
 		if path != "" {
 			path += "00000000-0000-0000-0000-000000000000/" // the node class's UID
 		}
-		arn := v.arn("iam", "", "instance-profile/"+path+c.Name+"_0000000000000000000")
-		launch.Profile = new(next(arn, iam.EndpointRegion(v.account.Partition), union(p.requestedTags, names.Tags(era.Profile))))
+		arn := v.account.ARN("iam", "", "instance-profile/"+path+c.NameSetting+"_0000000000000000000")
+		launch.Profile = new(next(arn, iam.EndpointRegion(v.account.Partition), union(class.Tags.Requested, names.Tags(era.Profile))))
 	}
 	return launch
 }

@@ -1,5 +1,5 @@
-// Package input turns a snapshot into the document that rules see, one cluster
-// at a time. It describes; it never decides what is a finding.
+// Package input turns an install into the document that rules see.
+// It describes; it never decides what is a finding.
 package input
 
 import (
@@ -8,6 +8,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
@@ -35,7 +36,7 @@ type Input struct {
 type State = access.State
 
 func stateOf(s snapshot.State) State {
-	if s == snapshot.Unread {
+	if s == snapshot.Unread || s == snapshot.Skipped {
 		return "unread"
 	}
 	return State(s)
@@ -116,7 +117,8 @@ func (r *Resource) Target(request iam.Request) iam.Request {
 
 // Hypothetical holds what Karpenter would create next, and what it must not touch.
 type Hypothetical struct {
-	// Launches holds the next launch of each pool. Built-in rules see alike ones as one.
+	// Launches holds the next launch of each pool, for each capacity type that it
+	// runs, and of each idle class. Built-in rules see alike ones as one.
 	Launches []Launch `json:"launches"`
 	// OtherClusterNodes are the nodes of a differently named cluster in this
 	// region whose pools have the same names, before and after they join.
@@ -125,11 +127,27 @@ type Hypothetical struct {
 
 // Launch is what a pool's next launch creates.
 type Launch struct {
+	// Pool is one of Pools or, for a class that no pool is seen to use, a stand-in.
 	Pool string `json:"pool"`
+	// Pools are all whose next launch is like this one.
+	Pools []string `json:"pools"`
 	// Tags are those that the launch asks for.
-	Tags     map[string]string `json:"tags"`
-	Node     Node              `json:"node"`
-	Template Resource          `json:"template"`
+	Tags map[string]string `json:"tags"`
+	// UnconfirmedTags are keys of Tags that another tool may add after launch instead.
+	UnconfirmedTags []string `json:"unconfirmed_tags"`
+	// UnknownTags are keys that the launch may or may not ask for.
+	UnknownTags []string `json:"unknown_tags"`
+	// TagsGuessed says that no node or launch template shows the class's tags.
+	TagsGuessed bool `json:"tags_guessed"`
+	// Features holds on, off or unknown for each optional feature.
+	Features Features `json:"features"`
+	// These hold the IDs of those of the cluster's that the launch uses.
+	Subnets        []string `json:"subnets"`
+	SecurityGroups []string `json:"security_groups"`
+	Images         []string `json:"images"`
+
+	Node     Node     `json:"node"`
+	Template Resource `json:"template"`
 	// Profile is left out if the version makes none.
 	Profile *Resource `json:"profile,omitzero"`
 }
@@ -141,7 +159,7 @@ type Plan struct {
 
 // Attachment is a managed policy that a plan attaches or detaches.
 type Attachment struct {
-	snapshot.AttachmentChange
+	install.AttachmentChange
 	// PolicyState says whether the policy exists once the plan is applied.
 	PolicyState State `json:"policy_state"`
 }

@@ -6,8 +6,10 @@ import (
 	"strconv"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // Node is one of Karpenter's instances.
@@ -28,17 +30,19 @@ type Node struct {
 	MissingTags map[string]string `json:"missing_tags"`
 }
 
-func (v *View) nodes(c *snapshot.Cluster, versions karpenter.Range) []Node {
-	cohorts := v.cohorts[keyOf(c)]
-	nodes := make([]Node, len(cohorts))
-	for i, cohort := range cohorts {
-		poolKey, _ := karpenter.PoolOf(cohort.first.Tags)
-		nodes[i] = v.node(c, cohort.first, v.representative(c, cohort), karpenter.EraOf(versions, poolKey))
-	}
-	return nodes
+func (v *View) nodes(c *install.Install) []Node {
+	return lists.Map(v.alike[c], func(alike alikeNodes) Node {
+		return v.node(c, alike.first, v.representative(c, alike), eraOf(c, alike.first))
+	})
 }
 
-func (v *View) node(c *snapshot.Cluster, live *snapshot.Instance, resource Resource, era karpenter.Era) Node {
+// eraOf returns the era whose tags the controller keeps a live node to.
+func eraOf(c *install.Install, node *snapshot.Instance) karpenter.Era {
+	poolKey, _ := karpenter.PoolOf(node.Tags)
+	return karpenter.EraOf(c.Version.Judged, poolKey)
+}
+
+func (v *View) node(c *install.Install, live *snapshot.Instance, resource Resource, era karpenter.Era) Node {
 	names := namesOf(c, live)
 	profile := v.account.Profiles[live.Profile]
 	if live.Profile == "" {
@@ -57,29 +61,29 @@ func (v *View) node(c *snapshot.Cluster, live *snapshot.Instance, resource Resou
 	}
 }
 
-func namesOf(c *snapshot.Cluster, node *snapshot.Instance) karpenter.Names {
+func namesOf(c *install.Install, node *snapshot.Instance) karpenter.Names {
 	_, pool := karpenter.PoolOf(node.Tags)
 	domain := c.Region + ".compute.internal"
 	if c.Region == "us-east-1" {
 		domain = "ec2.internal"
 	}
 	return karpenter.Names{
-		Cluster: c.Name,
+		Cluster: c.NameSetting,
 		Region:  c.Region,
-		Pool:    cmp.Or(pool, "default"),
-		Class:   cmp.Or(node.Tags[karpenter.NodeClassTag], "default"),
+		Pool:    cmp.Or(pool, install.DefaultName),
+		Class:   cmp.Or(node.Tags[karpenter.NodeClassTag], install.DefaultName),
 		Node:    cmp.Or(node.PrivateDNSName, "ip-10-0-0-1."+domain),
 	}
 }
 
-func (v *View) representative(c *snapshot.Cluster, of cohort) Resource {
+func (v *View) representative(c *install.Install, of alikeNodes) Resource {
 	resource := v.Instance(c, of.first)
 	resource.Count = len(of.ids)
 	return resource
 }
 
 // Instance describes one live instance.
-func (v *View) Instance(c *snapshot.Cluster, live *snapshot.Instance) Resource {
+func (v *View) Instance(c *install.Install, live *snapshot.Instance) Resource {
 	// No service manages these instances, and every Kubernetes AMI boots from EBS.
 	context := iam.Context{"ec2:ManagedResourceOperator": nil, "ec2:RootDeviceType": {"ebs"}}
 	for key, value := range conditionKeys(live) {
@@ -91,8 +95,8 @@ func (v *View) Instance(c *snapshot.Cluster, live *snapshot.Instance) Resource {
 	return Resource{ID: live.ID, ARN: v.instanceARN(c, live.ID), Region: c.Region, Count: 1, Tags: live.Tags, Context: context}
 }
 
-func (v *View) instanceARN(c *snapshot.Cluster, id string) string {
-	return v.arn("ec2", c.Region, "instance/"+id)
+func (v *View) instanceARN(c *install.Install, id string) string {
+	return v.account.ARN("ec2", c.Region, "instance/"+id)
 }
 
 // conditionKeys yields what IAM sees of an instance besides its tags. An empty

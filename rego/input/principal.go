@@ -10,15 +10,16 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
 // Controller returns the controller's principal, or nil if it has none.
-func (v *View) Controller(c *snapshot.Cluster) *access.Principal {
-	return v.principalIfAny(c, c.Controller.Value.Role)
+func (v *View) Controller(c *install.Install) *access.Principal {
+	return v.principalIfAny(c, c.Controller.Value)
 }
 
-func (v *View) principalIfAny(c *snapshot.Cluster, arn string) *access.Principal {
+func (v *View) principalIfAny(c *install.Install, arn string) *access.Principal {
 	if arn == "" || v.account.Roles[arn].State == snapshot.Absent {
 		return nil
 	}
@@ -26,7 +27,7 @@ func (v *View) principalIfAny(c *snapshot.Cluster, arn string) *access.Principal
 }
 
 // Principal returns a role as it acts for a cluster.
-func (v *View) Principal(c *snapshot.Cluster, arn string) access.Principal {
+func (v *View) Principal(c *install.Install, arn string) access.Principal {
 	p := v.role(c, arn)
 	v.addPodIdentity(&p, c)
 	v.addSCPs(&p.Session)
@@ -34,11 +35,11 @@ func (v *View) Principal(c *snapshot.Cluster, arn string) access.Principal {
 }
 
 // role returns a role with its own policies and tags.
-func (v *View) role(c *snapshot.Cluster, arn string) access.Principal {
+func (v *View) role(c *install.Install, arn string) access.Principal {
 	role := v.account.Roles[arn]
 	p := access.Principal{Trust: v.trust(arn), Session: access.Session{
 		ARN:        arn,
-		Name:       lastSegment(arn),
+		Name:       iam.NameOf(arn),
 		State:      stateOf(role.State),
 		Tags:       union(role.Value.Tags.Value),
 		TagsUnread: role.Value.Tags.State == snapshot.Unread,
@@ -49,7 +50,7 @@ func (v *View) role(c *snapshot.Cluster, arn string) access.Principal {
 	if p.OnInstance && v.requireIMDSv2(c) {
 		p.Context["ec2:RoleDelivery"] = []string{"2.0"}
 	}
-	maps.Copy(p.Context, v.settings.Context)
+	maps.Copy(p.Context, v.context)
 	v.addIdentity(&p, role.Value)
 	v.addBoundary(&p, role.Value.Boundary)
 	return p
@@ -63,9 +64,9 @@ func (v *View) addSCPs(session *access.Session) {
 	}
 }
 
-func (v *View) requireIMDSv2(c *snapshot.Cluster) bool {
-	cohorts := v.cohorts[keyOf(c)]
-	return len(cohorts) > 0 && !slices.ContainsFunc(cohorts, func(of cohort) bool { return of.first.Metadata.Tokens != "required" })
+func (v *View) requireIMDSv2(c *install.Install) bool {
+	allowsVersion1 := func(nodes alikeNodes) bool { return nodes.first.Metadata.Tokens != "required" }
+	return len(v.alike[c]) > 0 && !slices.ContainsFunc(v.alike[c], allowsVersion1)
 }
 
 func (v *View) trust(arn string) access.Layer {
@@ -97,7 +98,7 @@ func (v *View) addIdentity(p *access.Principal, role snapshot.Role) {
 
 func (v *View) managedPolicy(arn string) snapshot.Policy {
 	policy := v.account.Policies[arn].Value
-	policy.Name = cmp.Or(policy.Name, lastSegment(arn))
+	policy.Name = cmp.Or(policy.Name, iam.NameOf(arn))
 	return policy
 }
 
@@ -119,26 +120,28 @@ func addLayer(p *access.Principal, kind iam.LayerKind, policy snapshot.Policy) {
 var podTags = []string{"kubernetes-pod-name", "kubernetes-pod-uid"}
 
 // addPodIdentity adds what a Pod Identity association puts on the session.
-func (v *View) addPodIdentity(p *access.Principal, c *snapshot.Cluster) {
-	associations := c.EKS.Value.Associations
-	at := slices.IndexFunc(associations.Value, func(a snapshot.Association) bool { return a.ActingRole() == p.ARN })
-	if at < 0 {
+func (v *View) addPodIdentity(p *access.Principal, c *install.Install) {
+	lookup, podsRole := c.Associations[p.ARN]
+	if !lookup.Found() {
 		p.PodIdentity.State = stateOf(snapshot.Absent)
-		if c.EKS.State != snapshot.Absent && associations.State == snapshot.Unread && v.trustsPods(p.Trust) {
+		if podsRole && lookup.State == snapshot.Unread && v.trustsPods(p.Trust) {
 			p.PodIdentity.State = stateOf(snapshot.Unread)
-			p.UnknownTags = slices.Concat(slices.Sorted(maps.Keys(v.sessionTags(c, snapshot.Association{}))), podTags)
+			p.UnknownTags = slices.Concat(slices.Sorted(maps.Keys(v.sessionTags(install.Host{}, snapshot.Association{}))), podTags)
 			addLayer(p, iam.Session, snapshot.Policy{Name: "Pod Identity association"})
 		}
 		return
 	}
 
-	association := associations.Value[at]
+	association, host := lookup.Value, install.Host{Region: c.Region, Name: c.Name}
+	if p.ARN == c.Controller.Value {
+		host = c.Host.Value
+	}
 	p.PodIdentity = access.PodIdentity{
-		State: stateOf(snapshot.Found), ClusterARN: v.clusterARN(c),
+		State: stateOf(snapshot.Found), ClusterARN: v.clusterARN(host.Region, host.Name),
 		Namespace: association.Namespace, ServiceAccount: association.ServiceAccount,
 	}
 	if !association.DisableSessionTags {
-		p.PodIdentity.SessionTags = v.sessionTags(c, association)
+		p.PodIdentity.SessionTags = v.sessionTags(host, association)
 	}
 	addSessionTags(&p.Session, p.PodIdentity.SessionTags)
 	if association.TargetRole != "" {
@@ -163,10 +166,10 @@ func addSessionTags(session *access.Session, tags map[string]string) {
 	session.UnknownTags = podTags
 }
 
-func (v *View) sessionTags(c *snapshot.Cluster, association snapshot.Association) map[string]string {
+func (v *View) sessionTags(host install.Host, association snapshot.Association) map[string]string {
 	return map[string]string{
-		"eks-cluster-arn":            v.clusterARN(c),
-		"eks-cluster-name":           c.Name,
+		"eks-cluster-arn":            v.clusterARN(host.Region, host.Name),
+		"eks-cluster-name":           host.Name,
 		"kubernetes-namespace":       association.Namespace,
 		"kubernetes-service-account": association.ServiceAccount,
 	}
@@ -182,8 +185,8 @@ func (v *View) trustsPods(trust access.Layer) bool {
 
 func (v *View) sessionContext() iam.Context {
 	context := iam.Context{
-		"aws:CurrentTime": {v.now.UTC().Format(time.RFC3339)},
-		"aws:EpochTime":   {strconv.FormatInt(v.now.Unix(), 10)},
+		"aws:CurrentTime": {v.now().UTC().Format(time.RFC3339)},
+		"aws:EpochTime":   {strconv.FormatInt(v.now().Unix(), 10)},
 	}
 	switch organization := v.account.Organization; organization.State {
 	case snapshot.Found:
@@ -194,21 +197,4 @@ func (v *View) sessionContext() iam.Context {
 	case snapshot.Unread:
 	}
 	return context
-}
-
-// tagKeys returns the tag keys that a principal's policies look at.
-func (v *View) tagKeys(p *access.Principal) []string {
-	if p == nil {
-		return nil
-	}
-	var keys []string
-	for _, layer := range p.Layers {
-		for _, named := range v.parser.Layer(layer).Policies {
-			if named.Policy != nil {
-				keys = append(keys, named.Policy.TagKeys()...)
-			}
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
 }

@@ -2,52 +2,43 @@ package input
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
-// Settings are what the user knows and AWS cannot show.
-type Settings struct {
-	// Versions holds Karpenter's version by cluster name, and under "" for all.
-	Versions map[string]karpenter.Range
-	// Context holds condition keys of every request, such as aws:SourceVpc.
-	Context iam.Context
-}
-
-// View builds the inputs of one account's clusters. It is safe for concurrent use.
+// View builds the inputs of one account's installs. It is safe for concurrent use.
 type View struct {
+	resolved *install.Account
 	account  *snapshot.Account
-	now      time.Time
-	settings Settings
-	parser   *access.Parser
+	// context holds the condition keys that the user gave for every request.
+	context iam.Context
+	parser  *access.Parser
 
-	cohorts       map[clusterKey][]cohort
-	pools         map[clusterKey][]pool
+	alike    map[*install.Install][]alikeNodes
+	launches map[*install.Install][]Launch
+	// members holds the IDs of alike nodes, by the first one's.
 	members       map[string][]string
 	profilesInUse map[string]bool
 }
 
-type clusterKey struct{ region, name string }
-
-func keyOf(c *snapshot.Cluster) clusterKey { return clusterKey{c.Region, c.Name} }
-
-// NewView returns a view in which nodes that no policy can tell apart are one.
-func NewView(account *snapshot.Account, now time.Time, settings Settings, parser *access.Parser) *View {
-	v := &View{account: account, now: now, settings: settings, parser: parser}
-	v.group(newClassifier(v).class)
+// NewView returns a view in which nodes that no policy can tell apart are one, and
+// so are launches.
+func NewView(account *install.Account, context iam.Context, parser *access.Parser) *View {
+	v := &View{resolved: account, account: account.Observed, context: context, parser: parser}
+	v.group(newPolicySignatures(v))
 	return v
 }
 
-// EachNode returns the view with every node on its own, for rules that may look
-// at more of a node than IAM does.
+// EachNode returns the view with every node and launch on its own, for rules that
+// may look at more of one than IAM does.
 func (v *View) EachNode() *View {
 	each := *v
-	each.group(func(_ *snapshot.Cluster, node *snapshot.Instance) []byte { return []byte(node.ID) })
+	each.group(new(uniqueSignatures))
 	return &each
 }
 
@@ -73,10 +64,10 @@ func (v *View) Account() Account {
 	account := Account{
 		ID:            v.account.ID,
 		Partition:     v.account.Partition,
-		Regions:       v.account.Regions,
+		Regions:       v.resolved.ListedRegions,
 		IAMRegion:     iam.EndpointRegion(v.account.Partition),
 		Organization:  v.account.Organization.Value.ID,
-		SpotRole:      stateOf(v.account.SpotRole),
+		SpotRole:      stateOf(v.account.SpotRole.State),
 		OIDCProviders: map[string]OIDCProvider{},
 	}
 	for arn, provider := range v.account.OIDCProviders {
@@ -88,39 +79,38 @@ func (v *View) Account() Account {
 // Neighbours returns the nodes of every cluster, for Account.Nodes.
 func (v *View) Neighbours() []Neighbour {
 	var nodes []Neighbour
-	for _, c := range v.account.Clusters {
-		for _, cohort := range v.cohorts[keyOf(c)] {
-			nodes = append(nodes, Neighbour{v.representative(c, cohort), c.Name})
+	for _, c := range v.resolved.Installs {
+		for _, alike := range v.alike[c] {
+			nodes = append(nodes, Neighbour{v.representative(c, alike), c.NameSetting})
 		}
 	}
 	return nodes
 }
 
 // Input returns a cluster's input, but for the shared Account.
-func (v *View) Input(c *snapshot.Cluster) Input {
+func (v *View) Input(c *install.Install) Input {
 	in := Input{
-		Now:        v.now,
+		Now:        v.now(),
 		Controller: v.Controller(c),
 		CNIRole:    v.principalIfAny(c, c.CNIRole.Value),
 	}
 	for _, arn := range c.NodeRoles.Value {
 		in.NodeRoles = append(in.NodeRoles, v.Principal(c, arn))
 	}
-	tagKeys := v.tagKeys(in.Controller)
-	versions, era, release := v.version(c, tagKeys)
-	in.Karpenter = release
-	in.Cluster = v.cluster(c, versions)
-	in.Hypothetical = v.hypothetical(c, era, tagKeys)
+	in.Karpenter = describeVersion(c)
+	in.Cluster = v.cluster(c)
+	in.Hypothetical = v.hypothetical(c)
 	in.Plan = v.plan(c)
 	return in
 }
 
-func (v *View) plan(c *snapshot.Cluster) *Plan {
-	if !v.account.Planned {
+func (v *View) plan(c *install.Install) *Plan {
+	proposed := v.resolved.Settings.Change
+	if proposed == nil || !proposed.IsPlan {
 		return nil
 	}
-	plan, roles := &Plan{}, c.RoleARNs()
-	for _, change := range v.account.Attachments {
+	plan, roles := &Plan{}, c.Roles()
+	for _, change := range proposed.Attachments {
 		if slices.Contains(roles, change.Role) {
 			plan.Attachments = append(plan.Attachments, Attachment{change, stateOf(v.account.Policies[change.Policy].State)})
 		}
@@ -128,15 +118,25 @@ func (v *View) plan(c *snapshot.Cluster) *Plan {
 	return plan
 }
 
-func (v *View) arn(service, region, resource string) string {
-	return iam.ARN{Partition: v.account.Partition, Service: service, Region: region, Account: v.account.ID, Resource: resource}.String()
+func describeVersion(c *install.Install) Karpenter {
+	version := c.Version
+	return Karpenter{
+		Version:            version.Stated.String(),
+		Source:             version.Source,
+		JudgedAs:           version.Judged.String(),
+		Upgrade:            version.Running.Before(version.Stated),
+		LeavesProvisioners: version.LeavesProvisioners,
+		PoolKey:            version.Era.PoolKey,
+		ProfilePath:        karpenter.Names{Cluster: c.NameSetting, Region: c.Region}.Fill(version.Era.ProfilePath),
+		Release:            karpenter.ReleaseOf(version.Judged, c.NameSetting),
+	}
 }
 
-func (v *View) clusterARN(c *snapshot.Cluster) string {
-	return v.arn("eks", c.Region, "cluster/"+c.Name)
-}
+func (v *View) now() time.Time { return v.resolved.Settings.Now }
 
-func lastSegment(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] }
+func (v *View) clusterARN(region, name string) string {
+	return v.account.ARN("eks", region, "cluster/"+name)
+}
 
 func setKnown(context iam.Context, key, value string) {
 	if value != "" {

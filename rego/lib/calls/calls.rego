@@ -33,7 +33,7 @@ optional(jobs) := {check.skip(sprintf("The controller may not call %s. That matt
 	input.karpenter.features[feature],
 ])) |
 	unneeded := [call | some call in input.karpenter.calls; call.job in jobs; not features.needed(call)]
-	some feature in ({call.feature | some call in unneeded} - {"eks", "pricing"})
+	some feature in (({call.feature | some call in unneeded} & features.undecided) - {"eks"})
 	denied := {concat(" on ", array.flatten([call.action, call.creates, call.uses])) |
 		some call in unneeded
 		call.feature == feature

@@ -61,11 +61,20 @@ total(attempts) := sum([n | some n in {attempt.id: attempt.count | some attempt 
 _turns_on_unseen_tags(attempt, reason) if {
 	reason.kind == "unknown-key"
 	attempt.id == ""
-	input.cluster.node_count == 0
+	_has_guessed_tags(attempt.request)
 	not "nodes" in input.cluster.unread
 	every test in reason.tests {
 		regex.match(`(?i):(Resource|Request)Tag/|:TagKeys$`, test.key)
 	}
+}
+
+_has_guessed_tags(_) if input.cluster.node_count == 0
+
+_has_guessed_tags(request) if {
+	some launch in input.hypothetical.launches
+	launch.tags_guessed
+	count(launch.unknown_tags) > 0
+	request.unknown_tags == launch.unknown_tags
 }
 
 _outcome(attempt, decision, reason) := {

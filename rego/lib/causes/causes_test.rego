@@ -16,6 +16,7 @@ _brief(groups) := [[group.status, group.cause, group.resources, group.curable] |
 
 _needs_team := {"Terminate": fixture.allow(_terminate, "*", {"StringEquals": {"aws:ResourceTag/team": "core"}})}
 
+# As in a scan, alike nodes are one: i-1 stands for i-2 unless a policy tells them apart.
 test_nothing_denied_is_no_group if _groups({}) == []
 
 test_one_group_for_each_cause if {
@@ -34,7 +35,7 @@ test_one_group_for_each_cause if {
 test_unknown_key_is_an_unknown_group if {
 	statement := fixture.allow(_terminate, "*", {"StringEquals": {"aws:SourceVpc": "vpc-1"}})
 	groups := _groups({"statements": {"Terminate": statement}})
-	_brief(groups) == [["unknown", "identity:allow:aws:sourcevpc", {"i-1", "i-2"}, false]]
+	_brief(groups) == [["unknown", "identity:allow:aws:sourcevpc", {"i-1"}, false]]
 }
 
 test_allow_on_the_role_cannot_cure_a_boundary if {
@@ -42,14 +43,14 @@ test_allow_on_the_role_cannot_cure_a_boundary if {
 	boundary := {"kind": "boundary", "target": "", "policies": [{"name": "b", "document": fixture.document([])}]}
 	bounded := object.union(cluster, {"controller": {"layers": array.concat(cluster.controller.layers, [boundary])}})
 	groups := _denied(bounded, _terminations(cluster))
-	_brief(groups) == [["fail", "boundary:allow:", {"i-1", "i-2"}, false]]
+	_brief(groups) == [["fail", "boundary:allow:", {"i-1"}, false]]
 	groups[0].remedy == "Allow ec2:TerminateInstances in the permissions boundary (b). No Allow on the role can help."
 }
 
 test_allowed_groups_by_the_grant if {
 	cluster := fixture.cluster({"statements": {"Terminate": fixture.allow(_terminate, "*", {})}})
 	groups := causes.allowed(cluster.controller, _terminations(cluster)) with input as cluster
-	_brief(groups) == [["fail", "identity:allow:", {"i-1", "i-2"}, false]]
+	_brief(groups) == [["fail", "identity:allow:", {"i-1"}, false]]
 }
 
 # A scan may show rules only the first of these nodes, since the policy denies both alike.
@@ -64,5 +65,5 @@ test_hints_come_from_the_first_node_alone if {
 test_policy_text_cannot_break_a_verdict[resource] if {
 	some resource in ["arn:aws:ec2:[:*:instance/*", "arn:aws:ec2:us-east-1:${aws:PrincipalTag/account}:instance/*"]
 	groups := _groups({"statements": {"Terminate": fixture.allow(_terminate, resource, {})}})
-	_brief(groups) == [["fail", "identity:allow:", {"i-1", "i-2"}, true]]
+	[[group.status, group.cause, causes.total(group.attempts)] | some group in groups] == [["fail", "identity:allow:", 2]]
 }

@@ -13,6 +13,10 @@ pods := {"type": "Service", "id": "pods.eks.amazonaws.com"}
 cluster_provider := attempts.iam_arn(concat("/", ["oidc-provider", input.cluster.eks.issuer]))
 
 # METADATA
+# description: The same for the cluster that the controller runs in, which may be a hub.
+host_provider := attempts.iam_arn(concat("/", ["oidc-provider", input.cluster.host.issuer]))
+
+# METADATA
 # description: EKS assuming a role for a pod. If the association chains, that is the role in between.
 by_pod_identity(role) := {"caller": pods, "attempts": session(role, assumed, context)} if {
 	assumed := [arn | some arn in [role.pod_identity.via, role.arn]; arn != ""][0]

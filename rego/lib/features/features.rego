@@ -1,5 +1,5 @@
 # METADATA
-# description: Which of Karpenter's optional features the cluster shows evidence of using.
+# description: Which of Karpenter's optional features the cluster uses.
 package lib.features
 
 # METADATA
@@ -10,41 +10,20 @@ needed(item) if item.feature == ""
 needed(item) if item.feature in in_use
 
 # METADATA
-# description: The features in use, by their names in karpenter.yaml.
-# scope: document
-in_use contains "eks" if input.cluster.eks.state == "found"
-
-in_use contains "queue" if input.cluster.queue.state != "absent"
-
-# GovCloud has no pricing API.
-in_use contains "pricing" if input.account.partition != "aws-us-gov"
-
-# A profile that none of the running nodes uses may be a leftover.
-in_use contains "managed-profile" if {
-	some profile in input.cluster.profiles
-	true in {profile.in_use, input.cluster.node_count == 0}
-}
-
-# Node classes replace node templates, and on EKS nearly all of them set spec.role.
-in_use contains "managed-profile" if {
-	input.karpenter.leaves_provisioners
-	input.cluster.eks.state != "absent"
-}
-
-# An alias is the default, and resolves only to Amazon's images.
-in_use contains "default-ami" if count(input.cluster.images) == 0
-
-in_use contains "default-ami" if {
-	some image in input.cluster.images
-	image.context["ec2:Owner"] == ["amazon"]
-}
-
+# description: The features that some class or pool is known to use, by their names in karpenter.yaml.
 in_use contains feature if {
-	some node in input.cluster.nodes
-	some feature, seen in {
-		"spot": node.spot,
-		"capacity-reservation": node.capacity_reservation != "",
-		"placement-group": node.placement_group != "",
-	}
-	seen
+	some feature, "on" in input.cluster.features
 }
+
+# METADATA
+# description: The features that may or may not be in use.
+undecided contains feature if {
+	some feature, "unknown" in input.cluster.features
+}
+
+# METADATA
+# description: The launches that make a call. If none is known to use its feature, any of them might.
+launches_of(call) := using if {
+	using := [launch | some launch in input.hypothetical.launches; launch.features[call.feature] == "on"]
+	count(using) > 0
+} else := input.hypothetical.launches

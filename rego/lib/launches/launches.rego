@@ -3,14 +3,33 @@
 package lib.launches
 
 import data.lib.attempts
+import data.lib.features
 
 # METADATA
 # description: The attempts behind one call, for each pool's next launch.
-of(call) := [object.union(attempt, {"pool": real.pool}) |
-	some real in input.hypothetical.launches
+of(call) := [object.union(attempt, {"pool": real.pool, "pools": real.pools}) |
+	some real in features.launches_of(call)
 	launch := _as_made_by(call.job, real)
-	some attempt in array.concat(_creations(call, launch), _references(call, launch))
+	some certain in array.concat(_creations(call, launch), _references(call, launch))
+	attempt := _without_blaming(launch.unconfirmed_tags, certain)
 ]
+
+# A tag that was seen only on instances may satisfy a condition. It cannot be the
+# certain cause of a denial, since another tool may add it after the launch.
+_without_blaming(keys, attempt) := object.union(object.remove(attempt, ["request"]), {"request": doubted}) if {
+	count(keys) > 0
+	iam.decide(input.controller, attempt.request).verdict == "denied"
+	dropped := [some_keys |
+		some some_keys in array.concat([[key] | some key in keys], [keys])
+		iam.decide(input.controller, _without_tags(attempt.request, some_keys)).verdict != "denied"
+	][0]
+	unknown := array.concat(attempt.request.unknown_tags, dropped)
+	doubted := object.union(_without_tags(attempt.request, dropped), {"unknown_tags": unknown})
+} else := attempt
+
+_without_tags(request, keys) := object.union(object.remove(request, object.keys(kept)), kept) if {
+	kept := {field: object.remove(request[field], keys) | some field in ["request_tags", "resource_tags"]}
+}
 
 _as_made_by("launch", launch) := launch
 
@@ -28,7 +47,7 @@ _creations(call, launch) := [attempt |
 	arn := attempts.regional_arn("ec2", concat("/", [type, "*"]))
 	attempt := object.union({"owned": true, "label": type}, attempts.on_arn(action, arn, {
 		"request_tags": _tags(type, launch),
-		"unknown_tags": launch.node.unknown_tags,
+		"unknown_tags": launch.unknown_tags,
 		"context": context,
 	}))
 ]
@@ -66,14 +85,16 @@ _references(call, launch) := [object.union(attempt, {
 
 _used(type, launch) := [launch.template] if {
 	type == "launch-template"
-} else := _live[type] if {
-	count(_live[type]) > 0
+} else := live if {
+	live := [_by_id[id] | some id in launch[_fields[type]]]
+	count(live) > 0
 } else := [object.union(attempts.imagined(_placeholder(type), {}), {"tags_unread": type != "spot-instances-request"})]
 
-_live := {
-	"subnet": input.cluster.subnets,
-	"security-group": input.cluster.security_groups,
-	"image": input.cluster.images,
+_fields := {"subnet": "subnets", "security-group": "security_groups", "image": "images"}
+
+_by_id[resource.id] := resource if {
+	some resources in [input.cluster.subnets, input.cluster.security_groups, input.cluster.images]
+	some resource in resources
 }
 
 # An image's ARN names no account.

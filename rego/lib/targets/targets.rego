@@ -77,6 +77,7 @@ of(action, "node-missing-tags") := [object.union(attempts.on_own(action, node), 
 
 of(action, "node-role") := [object.union(attempt, {"id": role.arn, "count": 1, "request": {"action": action}}) |
 	some role in node_rights.roles
+	role.arn in input.cluster.passed_roles
 	some service in _services_given_the_role
 	attempt := attempts.pass_role(role.arn, service)
 ]

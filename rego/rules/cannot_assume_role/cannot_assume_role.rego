@@ -36,11 +36,11 @@ _results := check.or_pass(_pod_identity_findings) if {
 	iam.admits(input.controller.trust, entrance.pods, {"action": "sts:AssumeRole"}).reasons[0].kind == "unread"
 } else := {check.unread("the EKS cluster")} if {
 	input.controller
-	input.cluster.eks.state == "unread"
+	input.cluster.host.eks == "unread"
 } else := _irsa_findings(min(_providers)) if {
 	count(_trusted_providers) > 0
 } else := {_unbound} if {
-	input.cluster.eks.state == "found"
+	input.cluster.host.eks == "found"
 	not _trusts_accounts_or_instances
 } else := {check.skip("Neither Pod Identity nor IRSA ties the controller's role to the cluster, so its trust was not judged.")} if {
 	input.controller

@@ -10,10 +10,10 @@ _trusted_providers contains caller.id if {
 	caller.type == "Federated"
 }
 
-# Off EKS nothing shows the cluster's issuer, so the trust policy is taken at its word.
-_providers := {entrance.cluster_provider} if {
-	input.cluster.eks.state == "found"
-} else := {provider | input.cluster.eks.state == "absent"; some provider in _trusted_providers}
+# Off EKS, or in another account, nothing shows the host's issuer, so the trust policy is taken at its word.
+_providers := {entrance.host_provider} if {
+	input.cluster.host.eks == "found"
+} else := {provider | input.cluster.host.eks == "absent"; some provider in _trusted_providers}
 
 _irsa_findings(provider) := _provider_findings(provider) | _web_identity_findings(provider)
 
@@ -31,7 +31,7 @@ _provider_findings(arn) := {check.unread("the OIDC provider")} if {
 	"resources": [arn],
 	"remedy": "Add sts.amazonaws.com to the provider's client IDs.",
 })} if {
-	input.cluster.eks.state == "found"
+	input.cluster.host.eks == "found"
 	not "sts.amazonaws.com" in _provider(arn).client_ids
 } else := set()
 
@@ -52,7 +52,7 @@ _web_identity_findings(provider) := set() if {
 _tokens(provider) := [entrance.by_irsa(input.controller, provider, subject, audience) |
 	some subject in array.concat(_subjects, ["system:serviceaccount:kube-system:karpenter"])
 	some audience in array.concat(["sts.amazonaws.com"], [id |
-		input.cluster.eks.state == "absent"
+		input.cluster.host.eks == "absent"
 		some id in _provider(provider).client_ids
 	])
 ]

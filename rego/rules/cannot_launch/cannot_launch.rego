@@ -33,7 +33,16 @@ _goal(group) := "validate its node classes, and so launch nodes" if {
 	{attempt.call.feature | some attempt in group.attempts} == {"spot"}
 } else := "launch nodes"
 
-_where(group) := sprintf(" in pools like %s", [text.list(pools)]) if {
-	pools := {attempt.pool | some attempt in group.attempts}
-	count(pools) < count(input.hypothetical.launches)
+_where(group) := " of a node class that has none just now" if {
+	count(_pools(group.attempts)) == 0
+	count(_pools(input.hypothetical.launches)) > 0
+} else := sprintf(" in the pool %s", [text.list(pools)]) if {
+	pools := _pools(group.attempts)
+	count(pools) == 1
+	pools != _pools(input.hypothetical.launches)
+} else := sprintf(" in the pools %s", [text.list(pools)]) if {
+	pools := _pools(group.attempts)
+	pools != _pools(input.hypothetical.launches)
 } else := ""
+
+_pools(launches) := {pool | some launch in launches; some pool in launch.pools}

@@ -64,7 +64,7 @@ test_tagging_standard_names_the_pool_and_the_tag if {
 	standard := object.union(untagged, {"Resource": "arn:*:*:*:*:instance/*"})
 	nodes := [fixture.node("i-1", {"team": "a"}), fixture.node("i-2", {"karpenter.sh/nodepool": "gpu"})]
 	finding := fixture.only(_checks({"statements": {"Standard": standard}, "nodes": nodes, "cluster": {"launchTemplates": {"value": []}}}))
-	contains(finding.message, "in pools like gpu")
+	contains(finding.message, "in the pool gpu")
 	contains(finding.remedy, "Set the tag team in the node class's spec.tags")
 }
 
@@ -72,4 +72,18 @@ test_only_validation_runs_instances_directly if {
 	indirect := {"Indirect": fixture.deny("ec2:RunInstances", {"Bool": {"aws:ViaAWSService": "false"}})}
 	fixture.passes(_checks({"statements": indirect, "version": "1.2"}))
 	contains(fixture.only(_checks({"statements": indirect})).message, "validate")
+}
+
+_forbidding_patch_tag := {"Patching": fixture.deny("ec2:CreateTags", {"Null": {"aws:RequestTag/patch": "false"}})}
+
+_patched := [fixture.node("i-1", {"patch": "a"})]
+
+test_tag_seen_only_on_instances_is_no_certain_cause if {
+	checks := _checks({"statements": _forbidding_patch_tag, "nodes": _patched, "cluster": {"launchTemplates": {"value": []}}})
+	fixture.brief(checks) == {["unknown", "identity:allow:aws:requesttag/patch", set()]}
+}
+
+test_tag_on_the_launch_template_is_a_certain_cause if {
+	checks := _checks({"statements": _forbidding_patch_tag, "nodes": _patched})
+	fixture.brief(checks) == {["fail", "identity:deny:aws:requesttag/patch", set()]}
 }

@@ -14,7 +14,7 @@ _hints(changes) := fixture.only(_checks(changes)).evidence.hints
 test_name_pattern_misses_us_east_1 if {
 	finding := fixture.only(_checks(_when({"StringLike": {"ec2:ResourceTag/Name": "*compute.internal"}})))
 	finding.message == "Karpenter cannot terminate 2 of its 2 nodes. Such nodes keep running, and billing."
-	finding.resources == {"i-1", "i-2"}
+	[finding.resources, finding.evidence.statements[0].alike] == [{"i-1"}, 1]
 	finding.curable
 	finding.evidence.statements[0].sid == "Terminate"
 	finding.evidence.statements[0].tests == [{

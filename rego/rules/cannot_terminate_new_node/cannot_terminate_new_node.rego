@@ -38,7 +38,7 @@ _results contains check.finding(group, message) if {
 }
 
 _results contains check.skip("With no node to learn from, conditions on the node class's own tags were not judged.") if {
-	input.cluster.node_count == 0
 	some launch in input.hypothetical.launches
-	count(launch.node.unknown_tags) > 0
+	launch.tags_guessed
+	count(launch.unknown_tags) > 0
 }

@@ -29,6 +29,12 @@ test_next_node_inherits_its_pools_user_tags if {
 	fixture.passes(_checks(object.union(_team, {"nodes": [fixture.node("i-1", {"team": "data"})]})))
 }
 
+test_tag_on_every_node_and_not_on_the_template_is_unknown if {
+	template := {"arn": "arn:aws:ec2:us-east-1:111122223333:launch-template/lt-1", "tags": fixture.launch_tags}
+	changes := {"nodes": [fixture.node("i-1", {"team": "data"})], "cluster": {"launchTemplates": {"value": [template]}}}
+	fixture.brief(_checks(object.union(_team, changes))) == {["unknown", "identity:allow:aws:resourcetag/team", set()]}
+}
+
 test_cause_that_strands_live_nodes_is_neither_repeated_nor_passed if count(_checks(_team)) == 0
 
 test_user_tag_is_no_failure_with_no_node_to_learn_from if fixture.passes(_checks(object.union(_team, {"nodes": []})))

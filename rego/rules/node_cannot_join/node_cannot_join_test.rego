@@ -52,7 +52,8 @@ test_minimal_worker_rights_are_quiet if {
 
 test_profile_was_emptied if {
 	checks := _checks({"account": {"instanceProfiles": {fixture.profile_arn: {"value": {"role": ""}}}}})
-	fixture.brief(checks) == {["fail", "profile", {"i-1", "i-2"}]}
+	fixture.brief(checks) == {["fail", "profile", {"i-1"}]}
+	contains(fixture.only(checks).message, "of 2 nodes")
 }
 
 test_imdsv2_guard_is_settled_by_the_nodes if {

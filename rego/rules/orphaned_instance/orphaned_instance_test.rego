@@ -9,7 +9,8 @@ test_healthy_cluster_passes if fixture.passes(_checks({}))
 
 test_cluster_and_controller_are_gone if {
 	checks := _checks({"cluster": {"eks": fixture.absent, "controller": fixture.absent}})
-	fixture.brief(checks) == {["fail", "", {"i-1", "i-2"}]}
+	fixture.brief(checks) == {["fail", "", {"i-1"}]}
+	contains(fixture.only(checks).message, "2 Karpenter nodes")
 }
 
 test_cluster_off_eks_is_quiet if fixture.passes(_checks({"cluster": {"eks": fixture.absent}}))

@@ -1,0 +1,75 @@
+package install
+
+import (
+	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+)
+
+// describeFeatures says which optional features are on or off. Seeing no use of
+// one leaves it unknown, since a pool may be about to use it.
+func (a *resolution) describeFeatures(c *cluster) {
+	in := c.install
+	in.Settings = Features{karpenter.FeaturePricing: found(a.account.Partition != "aws-us-gov", Assumed)} // GovCloud has no pricing API
+	if in.EKS.State != snapshot.Unread {
+		in.Settings[karpenter.FeatureEKS] = found(in.EKS.Found(), FromEKS)
+	}
+	switch {
+	case in.Queue.State == snapshot.Absent:
+		in.Settings[karpenter.FeatureQueue] = found(false, FromGrants)
+	case in.Queue.State == snapshot.Found && mayExist(in.Queue.Value):
+		in.Settings[karpenter.FeatureQueue] = found(true, in.Queue.Source)
+	}
+
+	for _, class := range in.Classes {
+		class.Features = Features{
+			karpenter.FeatureManagedProfile: c.makesProfile(class),
+			karpenter.FeatureDefaultAMI:     usesDefaultAMI(class.Images, in.Nodes.State),
+		}
+	}
+	for _, pool := range in.Pools {
+		pool.Features = Features{}
+		for _, node := range c.members[pool] {
+			if node.Spot {
+				pool.Features[karpenter.FeatureSpot] = found(true, FromNodes)
+			}
+			if node.CapacityReservation != "" {
+				pool.Class.Features[karpenter.FeatureCapacityReservation] = found(true, FromNodes)
+			}
+			if node.PlacementGroup != "" {
+				pool.Class.Features[karpenter.FeaturePlacementGroup] = found(true, FromNodes)
+			}
+		}
+	}
+}
+
+// makesProfile says whether a class sets spec.role, and so has Karpenter make its profile.
+func (c *cluster) makesProfile(class *Class) Fact[bool] {
+	in := c.install
+	switch profile := class.Profile.Value; {
+	case in.Version.LeavesProvisioners && in.EKS.State != snapshot.Absent:
+		// Node classes replace node templates, and on EKS nearly all of them set spec.role.
+		return found(true, Assumed)
+	case slices.Contains(in.Profiles.Value, profile):
+		return found(true, FromProfile)
+	case profile != "" && in.Profiles.Found() && !in.Version.LeavesProvisioners:
+		return found(false, FromNodes)
+	}
+	return Fact[bool]{}
+}
+
+// usesDefaultAMI goes by the owner: an alias, which is the default, resolves only
+// to Amazon's images.
+func usesDefaultAMI(images Fact[[]snapshot.Image], nodes snapshot.State) Fact[bool] {
+	switch {
+	case slices.ContainsFunc(images.Value, func(image snapshot.Image) bool { return image.OwnerAlias == "amazon" }):
+		return found(true, FromNodes)
+	case images.State == snapshot.Unread || nodes == snapshot.Unread:
+		return Fact[bool]{}
+	case len(images.Value) == 0:
+		return found(true, Assumed)
+	default:
+		return found(false, FromNodes)
+	}
+}

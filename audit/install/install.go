@@ -1,0 +1,243 @@
+// Package install works out, from what was read in an account, which Karpenter
+// installs it holds: each one's controller, version, queue, node classes and
+// pools, with the source of every value. It does no I/O and reads no clock.
+//
+// Live scans, snapshots, plans and flags all go through Resolver.Resolve. A live
+// scan first runs the same code as Resolver.Wanted, to learn what to read.
+package install
+
+import (
+	"slices"
+	"time"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
+
+// Account is an account with the installs that were found in it.
+type Account struct {
+	Observed *snapshot.Account
+	// Settings are those that it was resolved with.
+	Settings Settings
+	// ListedRegions are those in which every cluster and node was listed.
+	ListedRegions []string
+	// Installs are ordered by region and name.
+	Installs []*Install
+	// Gaps are the failed reads that the installs depend on, and the choices that
+	// the observations leave open.
+	Gaps  []gap.Gap
+	Notes []snapshot.Note
+}
+
+// Install returns the install of a cluster, or nil.
+func (a *Account) Install(region, name string) *Install {
+	in, _ := lists.Find(a.Installs, func(in *Install) bool { return in.Region == region && in.Name == name })
+	return in
+}
+
+// Install is one Karpenter with what it manages, or what is left of one.
+type Install struct {
+	Region string
+	// Name is that of the cluster that its nodes join, which need not be on EKS.
+	// It is empty for nodes whose tags name no cluster.
+	Name string
+	// NameSetting is the cluster name that the controller writes in its tags. It
+	// differs from Name only with a NameConflict.
+	NameSetting   string
+	NameConflicts []NameConflict
+	// OutOfScope is set for a cluster of which only the nodes were read.
+	OutOfScope bool
+
+	EKS        snapshot.Lookup[snapshot.ControlPlane]
+	Controller Fact[string]
+	// ServiceAccounts are those that an association or the trust policy gives the
+	// controller's role to. They may hold wildcards.
+	ServiceAccounts []snapshot.ServiceAccount
+	Host            Fact[Host]
+	Version         Version
+	// Settings holds the features that are the same for every class.
+	Settings Features
+	Queue    Fact[snapshot.Queue]
+	Classes  []*Class
+	Pools    []*Pool
+
+	// NodeRoles are the roles of its classes and of its running nodes.
+	NodeRoles Fact[[]string]
+	// PassedRoles are those of NodeRoles that the next launches pass to EC2.
+	PassedRoles []string
+	// AccessEntries holds the type of each node role's entry.
+	AccessEntries map[string]snapshot.Lookup[string]
+	// CNIRole is Absent if the VPC CNI has no role of its own.
+	CNIRole  Fact[string]
+	CNIAddon snapshot.State
+	// Associations holds, by role, the Pod Identity association through which the
+	// controller or the CNI has that role.
+	Associations map[string]snapshot.Lookup[snapshot.Association]
+
+	Nodes           snapshot.Lookup[[]*snapshot.Instance]
+	NodeGroups      []snapshot.Instance
+	LaunchTemplates snapshot.Lookup[[]snapshot.LaunchTemplate]
+	// Profiles holds the ARNs of the instance profiles that Karpenter made.
+	Profiles snapshot.Lookup[[]string]
+	// Subnets, SecurityGroups and Images are all that its nodes or classes use.
+	Subnets, SecurityGroups Fact[[]snapshot.Resource]
+	Images                  Fact[[]snapshot.Image]
+	// Refusals holds the newest refusal of each action to the controller.
+	Refusals []snapshot.Event
+}
+
+// Roles returns the roles of its nodes, its controller and its CNI, and those
+// that Pod Identity chains through.
+func (in *Install) Roles() []string {
+	roles := slices.Concat(in.NodeRoles.Value, []string{in.Controller.Value, in.CNIRole.Value})
+	for _, association := range in.Associations {
+		roles = append(roles, association.Value.Role)
+	}
+	return lists.Names(roles)
+}
+
+// Unread returns the parts that could not be read in full.
+func (in *Install) Unread() []gap.Part {
+	states := map[gap.Part]snapshot.State{
+		gap.CNIRole: in.CNIRole.State, gap.Images: in.Images.State, gap.LaunchTemplates: in.LaunchTemplates.State,
+		gap.NodeRoles: in.NodeRoles.State, gap.Nodes: in.Nodes.State, gap.Profiles: in.Profiles.State,
+		gap.Queue: in.Queue.State, gap.SecurityGroups: in.SecurityGroups.State, gap.Subnets: in.Subnets.State,
+	}
+	return lists.Filter(lists.Keys(states), func(part gap.Part) bool { return states[part] == snapshot.Unread })
+}
+
+// Fact is a conclusion with its source. It is Absent only if every place to look
+// was read.
+type Fact[T any] struct {
+	State  snapshot.State
+	Value  T
+	Source Source
+}
+
+func found[T any](value T, source Source) Fact[T] {
+	return Fact[T]{State: snapshot.Found, Value: value, Source: source}
+}
+
+// Source says where a conclusion comes from.
+type Source string
+
+// The sources. The first five are those of a controller, the strongest first.
+const (
+	FromFlag           Source = "flag"
+	FromPodIdentity    Source = "pod-identity"
+	FromIRSA           Source = "irsa"
+	FromLaunchTemplate Source = "launch-template"
+	FromGrants         Source = "grants"
+
+	FromAddon        Source = "add-on"
+	FromDiscoveryTag Source = "discovery-tag"
+	FromEKS          Source = "eks"
+	FromNodes        Source = "nodes"
+	FromProfile      Source = "instance-profile"
+	FromUsualName    Source = "usual-name"
+	// FromFormat1 is a conclusion that the first release saved without its source.
+	FromFormat1 Source = "snapshot"
+	Assumed     Source = "assumed"
+)
+
+// Host is the cluster in which the controller's pod runs. It is Unread if the
+// controller is seen working from a cluster that the scan does not cover.
+type Host struct {
+	Region, Name string
+	EKS          snapshot.Lookup[snapshot.ControlPlane]
+}
+
+// NameConflict is a controller that works under the name of a cluster that is not
+// its own.
+type NameConflict struct {
+	// Role is the controller's, Host the cluster that it runs in, and Name the
+	// cluster name that it was given.
+	Role, Host, Name string
+	// OtherRole is the controller of the cluster that has that name, if it has one.
+	OtherRole string
+}
+
+// Version is the version that an install is judged at.
+type Version struct {
+	// Running is what the account shows, and Stated what the user gave, or else
+	// the same. Judged is the nearest to Stated that karpaudit has data on.
+	Running, Stated, Judged karpenter.Range
+	Source                  karpenter.Source
+	// Era holds the tags of the next launch.
+	Era karpenter.Era
+	// LeavesProvisioners says that the next launch is the first of a node pool.
+	LeavesProvisioners bool
+}
+
+// Class is an EC2NodeClass or AWSNodeTemplate.
+type Class struct {
+	Name string
+	// Role and Profile are those that its next node gets.
+	Role, Profile           Fact[string]
+	Tags                    ClassTags
+	Images                  Fact[[]snapshot.Image]
+	Subnets, SecurityGroups Fact[[]snapshot.Resource]
+	Features                Features
+}
+
+// ClassTags are the user's own tags on what a class launches.
+type ClassTags struct {
+	Source Source
+	// Requested are the tags that a launch asks for.
+	Requested map[string]string
+	// Unconfirmed are keys of Requested that were seen only on instances, where
+	// another tool may have put them after launch.
+	Unconfirmed []string
+	// Unknown are keys that a launch may or may not ask for.
+	Unknown []string
+	// AddedAfterLaunch are keys that every node has and no launch asks for.
+	AddedAfterLaunch []string
+}
+
+// Pool is a NodePool or Provisioner.
+type Pool struct {
+	Name  string
+	Class *Class
+	// NewestNodes holds the newest node of each capacity type. It is empty for a
+	// pool that only a launch template shows.
+	NewestNodes []*snapshot.Instance
+	Features    Features
+}
+
+// Features holds optional features by name. A missing one is unknown.
+type Features map[karpenter.Feature]Fact[bool]
+
+// FeatureState is on, off or unknown.
+type FeatureState string
+
+// The states of a feature.
+const (
+	On      FeatureState = "on"
+	Off     FeatureState = "off"
+	Unknown FeatureState = "unknown"
+)
+
+// State says whether a feature is in use.
+func (f Features) State(feature karpenter.Feature) FeatureState {
+	switch fact := f[feature]; {
+	case fact.State != snapshot.Found:
+		return Unknown
+	case fact.Value:
+		return On
+	default:
+		return Off
+	}
+}
+
+// Settings are what the user knows, or proposes, and the account does not show.
+type Settings struct {
+	// Now is when the account was read.
+	Now   time.Time
+	Scope snapshot.Scope
+	// Versions holds Karpenter's version by cluster name, and under "" for all.
+	Versions map[string]karpenter.Range
+	// Change is nil unless the account is as a plan or policy file would leave it.
+	Change *Change
+}

@@ -1,0 +1,98 @@
+package install
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
+
+// madeProfile is an instance profile that Karpenter made.
+type madeProfile struct {
+	arn, role, cluster string
+	// region is empty if its tags do not tell, or are unread.
+	region string
+	// failures are why its tags are unread.
+	failures []snapshot.Failure
+}
+
+// madeProfiles holds them in the order of their ARNs.
+type madeProfiles struct {
+	snapshot.Lookup[[]madeProfile]
+	byCluster map[string][]madeProfile
+	// pending says that some are still being read.
+	pending bool
+}
+
+// madeProfiles is the one place that decides whether Karpenter made a profile.
+// Tags cost a call each, so they are asked for only where the name is of
+// Karpenter's kind and no path settles the matter.
+func (a *resolution) madeProfiles() *madeProfiles {
+	if a.profiles != nil {
+		return a.profiles
+	}
+	pending := a.checkpoint()
+	listing := a.profileList()
+	made := snapshot.WithValue[[]snapshot.ListedProfile, []madeProfile](listing, nil)
+	for _, listed := range listing.Value {
+		profile := madeProfile{arn: listed.ARN, role: listed.Role}
+		profile.cluster, profile.region = karpenter.ParseProfileARN(listed.ARN)
+		if profile.cluster == "" || a.account.Profiles[listed.ARN].State == snapshot.Absent {
+			continue
+		}
+		if profile.region != "" || (a.inScope(profile.cluster) && a.placeByTags(&profile)) {
+			made.Value = append(made.Value, profile)
+		}
+	}
+	a.profiles = &madeProfiles{made, lists.GroupBy(made.Value, func(p madeProfile) string { return p.cluster }), pending()}
+	return a.profiles
+}
+
+// placeByTags reports whether a profile's tags are Karpenter's, or may be.
+func (a *resolution) placeByTags(profile *madeProfile) bool {
+	read := a.profile(profile.arn)
+	tags := read.Value.Tags
+	if !tags.Found() {
+		profile.failures = read.Failures
+		return true
+	}
+	cluster := karpenter.ClusterOf(tags.Value)
+	profile.cluster, profile.region = cmp.Or(cluster, profile.cluster), tags.Value[karpenter.RegionTag]
+	return tags.Value[karpenter.NodeClassTag] != "" || (profile.region != "" && cluster != "")
+}
+
+// profilesOf returns the ARNs of the profiles that Karpenter made for a cluster.
+func (a *resolution) profilesOf(region, name string, nodes []*snapshot.Instance) snapshot.Lookup[[]string] {
+	made := a.madeProfiles()
+	arns := snapshot.WithValue[[]madeProfile, []string](made.Lookup, nil)
+	for _, profile := range made.byCluster[name] {
+		inUse := func(node *snapshot.Instance) bool { return node.Profile == profile.arn }
+		switch {
+		case len(profile.failures) > 0:
+			alsoNeeds(&arns, snapshot.Lookup[string]{Failures: profile.failures})
+		case profile.region == region, profile.region == "" && slices.ContainsFunc(nodes, inUse):
+			arns.Value = append(arns.Value, profile.arn)
+		}
+	}
+	return arns
+}
+
+// describeProfiles asks for the tags of Karpenter's profiles, and for the roles
+// in those that nodes use. Nothing is asked of a ready-made profile's tags.
+func (a *resolution) describeProfiles(c *cluster) {
+	in := c.install
+	a.need(c, gap.Profiles, in.Profiles.Failures)
+	for _, arn := range in.Profiles.Value {
+		a.need(c, gap.Profiles, a.profile(arn).Failures)
+	}
+	for _, arn := range idsOf(in.Nodes.Value, profileOf) {
+		if profile := a.profile(arn); profile.State == snapshot.Unread {
+			a.need(c, gap.NodeRoles, profile.Failures)
+		}
+	}
+}
+
+func profileOf(node *snapshot.Instance) []string { return []string{node.Profile} }

@@ -1,0 +1,55 @@
+package snapshot
+
+// Query names one observation of an account. Package install says which it
+// wants, and package collect reads them.
+type Query struct {
+	Kind QueryKind
+	// Region is empty for IAM. Cluster is set for what belongs to an EKS cluster.
+	Region, Cluster string
+	// Name tells apart the observations of one kind: an ARN, an ID or a name.
+	Name string
+}
+
+// QueryKind is the IAM action of the first call that answers a query.
+type QueryKind string
+
+// The kinds of query, with what Query.Name holds.
+const (
+	OrganizationQuery QueryKind = "organizations:DescribeOrganization"
+
+	RoleListQuery     QueryKind = "iam:ListRoles"
+	RoleQuery         QueryKind = "iam:GetRole"   // an ARN, or SpotRoleName
+	PolicyQuery       QueryKind = "iam:GetPolicy" // an ARN
+	ProfileListQuery  QueryKind = "iam:ListInstanceProfiles"
+	ProfileQuery      QueryKind = "iam:GetInstanceProfile"       // an ARN
+	OIDCProviderQuery QueryKind = "iam:GetOpenIDConnectProvider" // an ARN
+
+	InstancesQuery     QueryKind = "ec2:DescribeInstances" // KarpenterNodes or NodeGroupMembers
+	TemplatesQuery     QueryKind = "ec2:DescribeLaunchTemplates"
+	SubnetQuery        QueryKind = "ec2:DescribeSubnets"        // an ID, or Discoverable
+	SecurityGroupQuery QueryKind = "ec2:DescribeSecurityGroups" // an ID, or Discoverable
+	ImageQuery         QueryKind = "ec2:DescribeImages"         // an ID
+
+	ClusterListQuery     QueryKind = "eks:ListClusters"
+	ControlPlaneQuery    QueryKind = "eks:DescribeCluster"
+	ServiceAccountsQuery QueryKind = "eks:ListPodIdentityAssociations"
+	AssociationQuery     QueryKind = "eks:DescribePodIdentityAssociation" // a ServiceAccount
+	AccessEntryQuery     QueryKind = "eks:DescribeAccessEntry"            // a role's ARN
+	AddonQuery           QueryKind = "eks:DescribeAddon"                  // a name
+
+	QueueQuery  QueryKind = "sqs:GetQueueAttributes" // a name
+	EventsQuery QueryKind = "cloudtrail:LookupEvents"
+)
+
+// Names that select by tag.
+const (
+	// KarpenterNodes are the instances with a node pool's or a provisioner's tag.
+	KarpenterNodes = "Karpenter's nodes"
+	// NodeGroupMembers are the instances of managed node groups.
+	NodeGroupMembers = "the node groups' instances"
+	// Discoverable are the subnets or security groups with a discovery tag.
+	Discoverable = "those with a discovery tag"
+)
+
+// SpotRoleName is the service-linked role that spot launches need.
+const SpotRoleName = "AWSServiceRoleForEC2Spot"

@@ -1,0 +1,139 @@
+package snapshot
+
+import "time"
+
+// Region holds what was read in one region of an account.
+type Region struct {
+	// Nodes are the live instances with a tag of Karpenter's, ordered by ID.
+	Nodes Lookup[[]Instance] `json:"nodes,omitzero"`
+	// NodeGroups holds one instance of each managed node group.
+	NodeGroups Lookup[[]Instance] `json:"nodeGroups,omitzero"`
+	// LaunchTemplates are those with a tag of Karpenter's, the newest first.
+	LaunchTemplates Lookup[[]LaunchTemplate] `json:"launchTemplates,omitzero"`
+	Subnets         Network                  `json:"subnets,omitzero"`
+	SecurityGroups  Network                  `json:"securityGroups,omitzero"`
+	// Images is keyed by ID. A deregistered image is Absent.
+	Images map[string]Lookup[Image] `json:"images,omitempty"`
+
+	// ClusterNames lists all EKS clusters, and EKS holds what was read of them.
+	ClusterNames Lookup[[]string]       `json:"eksClusterNames,omitzero"`
+	EKS          map[string]*EKSCluster `json:"eksClusters,omitempty"`
+
+	// Queues is keyed by name.
+	Queues map[string]Queue `json:"queues,omitempty"`
+	// Events are recent calls by roles, the newest first.
+	Events Lookup[[]Event] `json:"events,omitzero"`
+
+	// Format1Clusters is set only in a snapshot that was migrated from format 1.
+	Format1Clusters []Format1Conclusions `json:"format1Clusters,omitempty"`
+}
+
+// Cluster returns what was read of an EKS cluster, and adds it if that is nothing yet.
+func (r *Region) Cluster(name string) *EKSCluster {
+	if r.EKS[name] == nil {
+		Put(&r.EKS, name, new(EKSCluster))
+	}
+	return r.EKS[name]
+}
+
+// Instance is an EC2 instance, cut down to what IAM and the rules can see.
+type Instance struct {
+	ID             string    `json:"id"`
+	State          string    `json:"state"`
+	LaunchedAt     time.Time `json:"launchedAt"`
+	PrivateDNSName string    `json:"privateDnsName,omitempty"`
+	Type           string    `json:"type"`
+	Architecture   string    `json:"architecture,omitempty"`
+	Zone           string    `json:"zone"`
+	Tenancy        string    `json:"tenancy,omitempty"`
+	// Image, Subnet and SecurityGroups hold IDs.
+	Image          string   `json:"image,omitempty"`
+	Subnet         string   `json:"subnet,omitempty"`
+	SecurityGroups []string `json:"securityGroups,omitempty"`
+	// Profile is a key of Account.Profiles, or empty.
+	Profile             string   `json:"profile,omitempty"`
+	Spot                bool     `json:"spot,omitzero"`
+	CapacityReservation string   `json:"capacityReservation,omitempty"`
+	PlacementGroup      string   `json:"placementGroup,omitempty"`
+	Metadata            Metadata `json:"metadata,omitzero"`
+	Tags                Tags     `json:"tags"`
+}
+
+// Metadata is an instance's metadata service options.
+type Metadata struct {
+	Endpoint string `json:"endpoint,omitempty"`
+	Tokens   string `json:"tokens,omitempty"`
+	HopLimit int    `json:"hopLimit,omitzero"`
+}
+
+// Resource is a launch template, subnet or security group. The account in a
+// shared subnet's ARN is its owner's.
+type Resource struct {
+	ARN  string `json:"arn"`
+	VPC  string `json:"vpc,omitempty"`
+	Zone string `json:"zone,omitempty"`
+	Tags Tags   `json:"tags"`
+}
+
+// LaunchTemplate is an EC2 launch template.
+type LaunchTemplate struct {
+	Resource
+	Name string `json:"name,omitempty"`
+	// Creator is the name of the role that made it, or empty if no role did.
+	Creator   string    `json:"creator,omitempty"`
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+}
+
+// Network holds a region's subnets or its security groups.
+type Network struct {
+	ByID map[string]Lookup[Resource] `json:"byId,omitempty"`
+	// Discoverable are all that have a discovery tag, ordered by ARN.
+	Discoverable Lookup[[]Resource] `json:"discoverable,omitzero"`
+}
+
+// Image is an AMI.
+type Image struct {
+	ID         string `json:"id"`
+	Name       string `json:"name,omitempty"`
+	Owner      string `json:"owner"`
+	OwnerAlias string `json:"ownerAlias,omitempty"`
+	Public     bool   `json:"public,omitzero"`
+	Tags       Tags   `json:"tags,omitempty"`
+}
+
+// Queue is an SQS queue that was looked for.
+type Queue struct {
+	ARN string `json:"arn"`
+	// Attributes is Absent if the queue does not exist.
+	Attributes Lookup[QueueAttributes] `json:"attributes"`
+	// Rules are those that target the queue.
+	Rules Lookup[[]EventRule] `json:"rules"`
+}
+
+// QueueAttributes decide whether EventBridge can deliver to a queue.
+type QueueAttributes struct {
+	// Policy is empty if the queue has none.
+	Policy string `json:"policy,omitempty"`
+	KMSKey string `json:"kmsKey,omitempty"`
+}
+
+// EventRule is an EventBridge rule. An empty Pattern is not known.
+type EventRule struct {
+	ARN     string `json:"arn"`
+	Enabled bool   `json:"enabled"`
+	Pattern string `json:"pattern"`
+}
+
+// Event is a call that CloudTrail recorded. Of calls that differ only in their
+// time, a snapshot holds the newest.
+type Event struct {
+	// Role is the ARN of the caller's role.
+	Role string `json:"role"`
+	// Action is the IAM action, such as ec2:TerminateInstances.
+	Action string    `json:"action"`
+	At     time.Time `json:"at"`
+	// UserAgent is kept only if it is Karpenter's.
+	UserAgent string `json:"userAgent,omitempty"`
+	// ErrorCode is empty if the call succeeded.
+	ErrorCode string `json:"errorCode,omitempty"`
+}
