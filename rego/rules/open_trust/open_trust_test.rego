@@ -177,3 +177,10 @@ test_unread_trust_is_unknown if {
 	finding := fixture.only(_checks({"account": {"roles": {fixture.node_role_arn: {"value": {"trust": ""}}}}}))
 	[finding.status, finding.role] == ["unknown", fixture.node_role_arn]
 }
+
+test_pods_of_the_hub_that_runs_the_controller_are_high if {
+	hub := "oidc.eks.us-east-1.amazonaws.com/id/HUB"
+	spoke := fixture.cluster({"trust": _federated(hub, "StringLike", {"sub": "*"})})
+	checks := rule.checks with input as object.union(spoke, {"cluster": {"host": {"issuer": hub}}})
+	fixture.only(checks).severity == "high"
+}

@@ -25,7 +25,8 @@ _issuers_in_keys(context) := {match[1] |
 	some match in regex.find_all_string_submatch_n(`^([^:]+\.[^:]+):(sub|aud)$`, key, 1)
 }
 
-_own_issuers := {input.cluster.eks.issuer} - {""}
+# The controller may run in another cluster than the one that it serves.
+_own_issuers := {input.cluster.eks.issuer, input.cluster.host.issuer} - {""}
 
 _web_identity(provider) := object.union(_issuer_wording(issuer), {
 	"caller": {"type": "Federated", "id": provider},
