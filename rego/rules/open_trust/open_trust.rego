@@ -58,8 +58,8 @@ _findings contains _finding(role, admissions, class) if {
 
 # Whether the controller needs EC2's trust depends on whether its pod has an association.
 _findings contains check.unread("the Pod Identity associations") if {
-	role := input.controller.arn
 	input.controller.pod_identity.state == "unread"
+	role := input.controller.arn
 	not role in _node_roles
 	_runs_on_instances(role)
 	attempts.ec2_service in _trusted_services(role)
