@@ -13,6 +13,7 @@ import (
 	"github.com/karpaudit/karpaudit/report"
 )
 
+// TestMain sets defaults, which -rapid.seed and -rapid.checks on the command line override.
 func TestMain(m *testing.M) {
 	if err := flag.Set("rapid.seed", "1"); err != nil {
 		panic(err)
