@@ -37,7 +37,7 @@ func NameOf(arn string) string { return arn[strings.LastIndexByte(arn, '/')+1:] 
 
 type arnFields [6]string
 
-const serviceField, resourceField = 2, 5
+const serviceField, regionField, resourceField = 2, 3, 5
 
 // splitARN returns the fields of s and how many it has. Those that it lacks are
 // wildcards, which is how IAM completes a short pattern.

@@ -110,6 +110,13 @@ func newCatalogue() map[string]map[string]supportedKeys {
 		"instance-profile", supportedKeys{})
 	add("iam", "ListInstanceProfiles", "", supportedKeys{})
 
+	add("iam", "AttachRolePolicy DetachRolePolicy", "role", supportedKeys{serviceTags: true, serviceKeys: keyList("PolicyARN PermissionsBoundary")})
+	add("iam", `PutRolePolicy DeleteRolePolicy PutRolePermissionsBoundary DeleteRolePermissionsBoundary UpdateAssumeRolePolicy
+		DeleteRole`, "role", supportedKeys{serviceTags: true, serviceKeys: keyList("PermissionsBoundary")})
+	add("iam", "CreatePolicyVersion SetDefaultPolicyVersion", "policy", supportedKeys{})
+	add("iam", "CreateAccessKey CreateLoginProfile UpdateLoginProfile", "user", existing)
+	add("iam", "UntagInstanceProfile", "instance-profile", supportedKeys{requestTags: true})
+
 	add("sqs", "ReceiveMessage DeleteMessage SendMessage GetQueueUrl GetQueueAttributes", "", supportedKeys{})
 	add("ssm", "GetParameter GetParameters", "parameter", existing)
 	add("eks", "DescribeCluster", "cluster", supportedKeys{})

@@ -129,7 +129,7 @@ func (e *evaluation) principalTag(tag string) keyValue {
 
 func (e *evaluation) resourceTag(k *key) keyValue {
 	switch {
-	case k.service != "aws" && (k.service != e.action.service || !e.supportedKeys.serviceTags):
+	case !e.hasResourceTagKey(k):
 		return keyValue{}
 	case e.ResourceTagsUnread:
 		return unknownOrAbsent
@@ -141,6 +141,11 @@ func (e *evaluation) resourceTag(k *key) keyValue {
 		return e.requestTag(k.tag).orAbsent()
 	}
 	return e.tagOf(e.ResourceTags, k.tag)
+}
+
+// hasResourceTagKey reports whether the action has this spelling of a resource tag.
+func (e *evaluation) hasResourceTagKey(k *key) bool {
+	return k.service == "aws" || (k.service == e.action.service && e.supportedKeys.serviceTags)
 }
 
 // isCreating reports whether the resource is one that EC2 is about to make.

@@ -19,6 +19,14 @@ type Decision struct {
 	Reasons []Reason `json:"reasons"`
 }
 
+// And returns the decision on making both requests. If both are allowed it is d.
+func (d Decision) And(next Decision) Decision {
+	if d.Verdict == Denied || next.Verdict == Allowed || d.Verdict == next.Verdict {
+		return d
+	}
+	return next
+}
+
 // ReasonKind says how a Reason bears on the verdict.
 type ReasonKind string
 
@@ -34,6 +42,8 @@ const (
 	UnknownKey ReasonKind = "unknown-key"
 	// Unread is a policy that could not be read.
 	Unread ReasonKind = "unread"
+	// Unsettled is an Allow for which a search neither found a request nor ruled one out.
+	Unsettled ReasonKind = "unsettled"
 )
 
 // Reason is one statement's, or one layer's, part in a decision.

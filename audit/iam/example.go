@@ -3,7 +3,6 @@ package iam
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -158,13 +157,7 @@ func (e *evaluation) candidates(c requirement) []string {
 		if c.isNull() || c.negated != c.mustFail || resolved == no {
 			continue
 		}
-		text = fillWildcards.Replace(text)
-		// A network is met by its first address, and a strict bound by a neighbour.
-		address, _, _ := strings.Cut(text, "/")
-		values = append(values, text, address)
-		if n, ok := parseDate(text); ok {
-			values = append(values, strconv.FormatFloat(n-1, 'f', -1, 64), strconv.FormatFloat(n+1, 'f', -1, 64))
-		}
+		values = append(values, valuesNear(fillWildcards.Replace(text))...)
 	}
 	return values
 }

@@ -17,6 +17,26 @@ type comparison struct {
 	// matches is nil for Null, which looks at no value.
 	matches                                 func(wanted, found string) bool
 	negated, wildcards, variables, foldCase bool
+	domain                                  domain
+}
+
+// domain is the kind of value that a comparison reads.
+type domain uint8
+
+const (
+	// otherDomain is numbers, dates, addresses and bytes.
+	otherDomain domain = iota
+	stringDomain
+	arnDomain
+	boolDomain
+)
+
+// normalCase lower-cases text if the comparison ignores case.
+func (c comparison) normalCase(text string) string {
+	if c.foldCase {
+		return strings.ToLower(text)
+	}
+	return text
 }
 
 type quantifier uint8
@@ -65,7 +85,7 @@ func allOperators() map[string]operator {
 func comparisons() map[string]comparison {
 	all := map[string]comparison{
 		"Null":         {},
-		"Bool":         {matches: strings.EqualFold},
+		"Bool":         {matches: strings.EqualFold, domain: boolDomain},
 		"BinaryEquals": {matches: sameBytes},
 	}
 	pair := func(positive, negative string, c comparison) {
@@ -73,10 +93,10 @@ func comparisons() map[string]comparison {
 		c.negated = true
 		all[negative] = c
 	}
-	pair("StringEquals", "StringNotEquals", comparison{matches: func(a, b string) bool { return a == b }, variables: true})
-	pair("StringEqualsIgnoreCase", "StringNotEqualsIgnoreCase", comparison{matches: strings.EqualFold, variables: true, foldCase: true})
-	pair("StringLike", "StringNotLike", comparison{matches: glob, variables: true, wildcards: true})
-	pair("ArnEquals", "ArnNotEquals", comparison{matches: arnLike, variables: true, wildcards: true})
+	pair("StringEquals", "StringNotEquals", comparison{matches: func(a, b string) bool { return a == b }, variables: true, domain: stringDomain})
+	pair("StringEqualsIgnoreCase", "StringNotEqualsIgnoreCase", comparison{matches: strings.EqualFold, variables: true, foldCase: true, domain: stringDomain})
+	pair("StringLike", "StringNotLike", comparison{matches: glob, variables: true, wildcards: true, domain: stringDomain})
+	pair("ArnEquals", "ArnNotEquals", comparison{matches: arnLike, variables: true, wildcards: true, domain: arnDomain})
 	pair("ArnLike", "ArnNotLike", all["ArnEquals"])
 	pair("IpAddress", "NotIpAddress", comparison{matches: inNetwork})
 	for kind, parse := range map[string]func(string) (float64, bool){"Numeric": parseNumber, "Date": parseDate} {
