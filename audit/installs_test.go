@@ -58,7 +58,7 @@ func TestVerdictsOnInstalls(t *testing.T) {
 		"two clusters with one name": {want: []string{"fail wrong-cluster-name"}, change: func(c *accounttest.Cluster) {
 			dev := c.AddCluster(accounttest.East, "dev").RemoveResources()
 			dev.ReplaceInPolicy("cluster/dev", "cluster/staging")
-			dev.ReplaceInPolicy("*dev_*", "*staging_*")
+			dev.ReplaceInPolicy("/dev_*", "/staging_*")
 			profile := c.AddProfile("default", dev.NodeRole, accounttest.Day)
 			node := c.AddNode(time.Hour)
 			node.Profile, node.Tags[karpenter.JoinedClusterTag] = profile, "dev"
@@ -76,7 +76,7 @@ func TestVerdictsOnInstalls(t *testing.T) {
 func TestTwoRolesInUseResolveNothing(t *testing.T) {
 	c := newStaging()
 	rivalPolicy := c.Policy
-	c.ReplaceInPolicy(terminate, `"Action":"ec2:RebootInstances"`)
+	c.ReplaceInPolicy(terminate, `"Action":"ec2:DescribeInstances"`)
 	baseline := scan(t, offline(c))
 	wantVerdicts(t, baseline, "fail cannot-terminate")
 

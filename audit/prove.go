@@ -108,18 +108,18 @@ func newExcessAccess(before, after *rego.Outcome) error {
 	if len(after.Broken) > 0 {
 		return fmt.Errorf("the rule %s broke while checking it", after.Broken[0])
 	}
-	type grant struct{ rule, resource string }
+	type grant struct{ finding, resource string }
 	had := map[grant]bool{}
 	for _, f := range before.Findings {
 		if f.Reach {
-			had[grant{f.Rule, ""}] = true
+			had[grant{f.ID, ""}] = true
 			for _, resource := range f.Resources {
-				had[grant{f.Rule, resource}] = true
+				had[grant{f.ID, resource}] = true
 			}
 		}
 	}
 	for _, f := range after.Findings {
-		isNew := func(resource string) bool { return !had[grant{f.Rule, resource}] }
+		isNew := func(resource string) bool { return !had[grant{f.ID, resource}] }
 		if f.Reach && (isNew("") || slices.ContainsFunc(f.Resources, isNew)) {
 			return fmt.Errorf("with it, %s would fail. First: %s", f.Rule, strings.TrimSuffix(cmp.Or(f.Fix.Summary, f.DefaultRemedy), "."))
 		}

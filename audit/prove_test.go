@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -48,7 +49,7 @@ func TestNodeWithoutOwnershipTagsGetsNoStatement(t *testing.T) {
 // Whatever rights a controller has lost, at whichever version, one round of fix restores them.
 func TestFixRestoresAnyLostRights(t *testing.T) {
 	actions := []string{
-		"ec2:Describe*", "eks:DescribeCluster", "ssm:GetParameter", "pricing:GetProducts", "ec2:CreateFleet", "ec2:RunInstances",
+		"ec2:DescribeInstances", "ec2:DescribeSubnets", "eks:DescribeCluster", "ssm:GetParameter", "pricing:GetProducts", "ec2:CreateFleet", "ec2:RunInstances",
 		"ec2:CreateLaunchTemplate", "ec2:CreateTags", "ec2:TerminateInstances", "ec2:DeleteLaunchTemplate", "iam:PassRole",
 		"iam:GetInstanceProfile", "iam:ListInstanceProfiles", "iam:CreateInstanceProfile", "iam:TagInstanceProfile",
 		"iam:AddRoleToInstanceProfile", "iam:DeleteInstanceProfile", "sqs:ReceiveMessage",
@@ -56,7 +57,7 @@ func TestFixRestoresAnyLostRights(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		c := newStaging()
 		for _, action := range rapid.SliceOfNDistinct(rapid.SampledFrom(actions), 1, 6, rapid.ID).Draw(r, "lost") {
-			c.ReplaceInPolicy(`"`+action+`"`, `"s3:GetObject"`)
+			c.ReplaceInPolicy(`"`+action+`"`, `"kms:DescribeKey"`)
 		}
 		o := offline(c)
 		o.Versions = map[string]string{"": rapid.SampledFrom([]string{"1.0", "1.3", "1.7", "1.14"}).Draw(r, "version")}
@@ -68,7 +69,8 @@ func TestFixRestoresAnyLostRights(t *testing.T) {
 			}
 			o.AddedPolicies = []RoleFile{{controller, File{"fix.json", policy.Bytes()}}}
 		}
-		if left := verdicts(scan(t, o)); len(left) > 0 {
+		// The policy is the latest version's, so an older one has permissions to spare.
+		if left := slices.DeleteFunc(verdicts(scan(t, o)), func(v string) bool { return v == "fail unneeded-permissions" }); len(left) > 0 {
 			r.Fatalf("left after the fix: %v\n%s", left, &policy)
 		}
 	})

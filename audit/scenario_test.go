@@ -5,6 +5,8 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -88,10 +90,20 @@ func TestFormatOneKeepsItsFindings(t *testing.T) {
 	for _, input := range []*File{old, {Name: "format 1, saved again", Text: migrated.Bytes()}, Demo()} {
 		r := scan(t, Options{Snapshot: input})
 		got := lists.Map(r.Findings, func(f report.Finding) finding { return finding{f.ID, f.Rule, f.Cluster, f.Status, f.Resources} })
+		if input.Name != Demo().Name {
+			// Later rules find excess access in that demo's policies, beside what it was written to show.
+			got = lists.Filter(got, func(f finding) bool {
+				return slices.ContainsFunc(want, func(w finding) bool { return w.ID == f.ID }) || !aboutExcessAccess(f.Rule)
+			})
+		}
 		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" || !r.Complete {
 			t.Errorf("%s has gaps %v, and findings (-want +got):\n%s", input.Name, r.Gaps, diff)
 		}
 	}
+}
+
+func aboutExcessAccess(rule string) bool {
+	return strings.HasPrefix(rule, "can-") || rule == "unneeded-permissions"
 }
 
 func TestDemoHoldsOnlyObservations(t *testing.T) {

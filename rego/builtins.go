@@ -16,6 +16,7 @@ import (
 )
 
 func registerBuiltins() {
+	registerSearchBuiltins()
 	registerFindAdmitted()
 	opa.RegisterBuiltin2(declare("iam.decide", "Decides a request for a principal.",
 		decisionType, anyObject, anyObject), decide)
@@ -58,15 +59,13 @@ var (
 	anyObject = mapOf(types.A)
 	texts     = listOf(types.S)
 
-	decisionType = record(map[string]types.Type{
-		"verdict": types.S,
-		"reasons": listOf(record(map[string]types.Type{
-			"kind": types.S, "layer": types.S, "target": types.S, "policy": types.S, "statement": types.N, "sid": types.S,
-			"tests": listOf(record(map[string]types.Type{
-				"operator": types.S, "key": types.S, "wanted": texts, "found": texts, "outcome": types.S,
-			})),
+	reasonsType = listOf(record(map[string]types.Type{
+		"kind": types.S, "layer": types.S, "target": types.S, "policy": types.S, "statement": types.N, "sid": types.S,
+		"tests": listOf(record(map[string]types.Type{
+			"operator": types.S, "key": types.S, "wanted": texts, "found": texts, "outcome": types.S,
 		})),
-	})
+	}))
+	decisionType = record(map[string]types.Type{"verdict": types.S, "reasons": reasonsType})
 	layerType    = record(map[string]types.Type{"label": types.S, "names_principals": types.B, "grants": types.B, "shared": types.B})
 	examplesType = listOf(record(map[string]types.Type{
 		"resources":     texts,

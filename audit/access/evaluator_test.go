@@ -86,3 +86,32 @@ func TestPolicyThatCannotBeParsedIsUnread(t *testing.T) {
 		t.Errorf("got %+v", d)
 	}
 }
+
+func TestASearchAsksTheSimulatorAboutOneWitnessAtATime(t *testing.T) {
+	parser := new(access.Parser)
+	p := parser.Session(access.Session{ARN: roleARN, SCPsUnread: true, Layers: []access.Layer{layer(iam.Identity, allowEC2)}})
+	query := iam.Query{Action: terminate.Action, Resource: "arn:aws:ec2:eu-west-1:111122223333:instance/i-*"}
+	another := terminate
+	another.Resource += "2"
+
+	for _, organizationAllows := range []bool{true, false} {
+		answers := map[string]snapshot.Lookup[snapshot.Simulation]{}
+		for {
+			e := access.NewEvaluator(parser, answers)
+			reaches, questions := e.Search(p, query, terminate, another), e.Questions()
+			if len(questions) == 0 {
+				if organizationAllows != (len(reaches) == 1 && reaches[0].Verdict == iam.Allowed && len(reaches[0].Known) == 2) {
+					t.Errorf("got %+v", reaches)
+				}
+				break
+			}
+			if len(questions) != 1 || reaches[0].Verdict != iam.Unknown {
+				t.Fatalf("got %+v and the questions %v", reaches, questions)
+			}
+			answers[questions[0].Key()] = snapshot.Have(snapshot.Simulation{AllowedByOrganization: organizationAllows})
+		}
+		if want := map[bool]int{true: 1, false: 2}[organizationAllows]; len(answers) != want {
+			t.Errorf("asked %d questions, want %d", len(answers), want)
+		}
+	}
+}

@@ -48,6 +48,9 @@ const (
 		MetadataHttpPutResponseHopLimit MetadataHttpTokens ProductCode`
 )
 
+// keyForms holds, by lower-cased key, a pattern for every value that the key can have.
+var keyForms = map[string]string{"ec2:instanceprofile": "arn:*:instance-profile/*"}
+
 // catalogue is by lower-cased action, then by the type in the resource's ARN. The
 // type of "*" is "".
 var catalogue = newCatalogue()

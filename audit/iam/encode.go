@@ -88,12 +88,7 @@ func (n encoder) listsResource(s *statement, sure truth) *formula {
 		if strings.HasSuffix(text, wildcardMany) && n.expander.matchesResource(entry, n.arnPrefix) == yes {
 			return always
 		}
-		fields, count := splitARN(text)
-		if count < len(fields) {
-			patterns = append(patterns, valuePattern{text: text}, valuePattern{text: strings.Join(fields[:], ":"), byField: true})
-		} else if n.mayMatch(fields) {
-			patterns = append(patterns, valuePattern{text: text})
-		}
+		patterns = append(patterns, n.patternsInSpace(text)...)
 	}
 	if len(patterns) == 0 {
 		return never
@@ -103,14 +98,19 @@ func (n encoder) listsResource(s *statement, sure truth) *formula {
 	}})
 }
 
-// mayMatch is false if a pattern with these fields matches no ARN of the space.
-func (n encoder) mayMatch(want arnFields) bool {
-	got, _ := splitARN(n.arnPrefix)
-	if strings.Contains(n.base.Resource[len(n.arnPrefix)-len(got[resourceField]):], ":") {
-		// A wildcard may then cross into the last field.
-		return true
+// patternsInSpace returns the ways in which a Resource entry may match an ARN of the space.
+func (n encoder) patternsInSpace(entry string) []valuePattern {
+	want, count := splitARN(entry)
+	if count < len(want) || strings.Count(n.base.Resource, ":") > resourceField {
+		// AWS may match these as one string or field by field.
+		return []valuePattern{{text: entry}, {text: strings.Join(want[:], ":"), byField: true}}
 	}
-	return globFields(want[:resourceField], got[:]) && mayStartWith(want[resourceField], got[resourceField])
+	got, _ := splitARN(n.arnPrefix)
+	if !globFields(want[:resourceField], got[:]) || !mayStartWith(want[resourceField], got[resourceField]) {
+		return nil
+	}
+	got[resourceField] = want[resourceField]
+	return []valuePattern{{text: strings.Join(got[:], ":")}}
 }
 
 func on(c *choice, test constraint) *formula {
@@ -207,6 +207,24 @@ func (n encoder) hasRequestTags() *formula {
 		parts = append(parts, isPresent(&tag.key))
 	}
 	return anyOf(parts...)
+}
+
+// keepsSpellings holds where no request tag differs only in case from a tag of the
+// resource. It would have both afterwards, and IAM does not say which it reads.
+func (n encoder) keepsSpellings() *formula {
+	var parts []*formula
+	for _, lower := range slices.Sorted(maps.Keys(n.requestTags)) {
+		spelt := func(name string) *formula { return on(&n.requestTags[lower].key, *matching(name)) }
+		if tag := n.tags[lower]; tag != nil {
+			parts = append(parts, anyOf(not(isPresent(&tag.choice)), spelt(tag.name)))
+		}
+		for name := range n.base.ResourceTags {
+			if strings.EqualFold(name, lower) {
+				parts = append(parts, spelt(name))
+			}
+		}
+	}
+	return allOf(parts...)
 }
 
 // describe tells the solver which values are worth trying on a condition.

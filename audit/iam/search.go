@@ -3,6 +3,7 @@ package iam
 import (
 	"cmp"
 	"maps"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -59,7 +60,7 @@ func (s *search) reachOf(g grant, open, given []*problem) (Reach, bool) {
 			break
 		}
 		if w := p.find(g); w.rank() > derived.rank() {
-			derived, description = w, s.describe(w.Request, p.space())
+			derived, description = w, s.describe(g, w.Request, p.space())
 		}
 	}
 	var reach Reach
@@ -86,6 +87,8 @@ func (s *search) reachOf(g grant, open, given []*problem) (Reach, bool) {
 	return reach, true
 }
 
+var regionName = regexp.MustCompile(`^[a-z0-9-]+$`)
+
 // requestsByRegion returns the query's request in one region of each kind that the policies tell apart.
 func (s *search) requestsByRegion() []Request {
 	base := Request{Action: s.Action, Resource: s.Resource, Context: s.Context}
@@ -102,7 +105,7 @@ func (s *search) requestsByRegion() []Request {
 	seen := map[string]bool{}
 	for _, region := range slices.AppendSeq(slices.Clone(s.Regions), regions.values) {
 		matches := string(lists.Map(regions.patterns, func(p valuePattern) byte { return byte(truthOf(glob(p.text, region))) }))
-		if region != "" && !seen[matches] {
+		if regionName.MatchString(region) && !seen[matches] {
 			seen[matches], arn.Region = true, region
 			base.Resource, base.Region = arn.String(), region
 			requests = append(requests, base)
@@ -213,7 +216,11 @@ func (p *problem) opensSecondAction(g *goal, bound Context) *formula {
 		closed := anyOf(not(before.applies(second.statement, sureBefore)), stoppedBefore, constant(second.statement == unreadAllow))
 		g.opened = append(g.opened, allOf(after.applies(second.statement, g.sure), closed))
 	}
-	return allOf(after.passesLimits(p.then, g.sure), after.isBound(p.then, bound), anyOf(g.opened...))
+	opens := allOf(after.passesLimits(p.then, g.sure), after.isBound(p.then, bound), anyOf(g.opened...))
+	if g.sure == yes {
+		return allOf(opens, after.keepsSpellings())
+	}
+	return opens
 }
 
 // find returns a witness for a grant. It has no verdict if there is none.

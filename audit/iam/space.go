@@ -92,10 +92,14 @@ func (r *requestSpace) openARN() {
 		test: func(f keyValue) bool {
 			return strings.Count(f.values[0], ":") == colons && len(f.values[0]) > at
 		},
-	}, {
-		patterns: []valuePattern{{text: shape}}, passesListed: true,
-		test: func(f keyValue) bool { return glob(shape, f.values[0]) },
-	}}}
+	}, matching(shape)}}
+}
+
+// matching accepts a value that matches the pattern, or none.
+func matching(pattern string) *constraint {
+	return &constraint{patterns: []valuePattern{{text: pattern}}, passesListed: true, test: func(f keyValue) bool {
+		return f.state == absent || glob(pattern, f.values[0])
+	}}
 }
 
 func (r *requestSpace) openTag(tag string) {
@@ -107,7 +111,11 @@ func (r *requestSpace) openTag(tag string) {
 // openContext opens a key of the action's own service, which describes the resource or the call.
 func (r *requestSpace) openContext(e *evaluation, k key) {
 	if k.kind == plainKey && k.service == e.action.service && r.context[k.lower] == nil && e.lookup(&k).state == unknown {
-		r.context[k.lower] = &namedChoice{choice{mayBeAbsent: true, multivalued: true}, k.name}
+		open := &namedChoice{choice{mayBeAbsent: true, multivalued: true}, k.name}
+		if form, ok := keyForms[k.lower]; ok {
+			open.constraints = []*constraint{matching(markWildcards.Replace(form))}
+		}
+		r.context[k.lower] = open
 	}
 }
 

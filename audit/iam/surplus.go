@@ -14,9 +14,9 @@ type Surplus struct {
 	Witness Witness
 }
 
-// Surplus returns the entries under which every layer may allow an action that
-// matches none of the expected patterns.
-func (p *Principal) Surplus(expected []string) []Surplus {
+// Surplus returns the entries under which every layer may allow, in a region, an
+// action that matches none of the expected patterns.
+func (p *Principal) Surplus(region string, expected []string) []Surplus {
 	known := &statement{actionIndex: indexActions(expected)}
 	var found []Surplus
 	for i, layer := range p.Layers {
@@ -30,7 +30,7 @@ func (p *Principal) Surplus(expected []string) []Surplus {
 			}
 			for _, s := range statements {
 				if !s.deny {
-					found = append(found, p.surplusOf(grant{s, named.Name, i}, known)...)
+					found = append(found, p.surplusOf(grant{s, named.Name, i}, region, known)...)
 				}
 			}
 		}
@@ -38,7 +38,7 @@ func (p *Principal) Surplus(expected []string) []Surplus {
 	return found
 }
 
-func (p *Principal) surplusOf(g grant, expected *statement) []Surplus {
+func (p *Principal) surplusOf(g grant, region string, expected *statement) []Surplus {
 	entries := g.actions
 	if g.notAction || g.statement == unreadAllow {
 		entries = []string{"*"}
@@ -51,7 +51,7 @@ func (p *Principal) surplusOf(g grant, expected *statement) []Surplus {
 			if expected.covers(a) || (g.statement != unreadAllow && !g.covers(a)) {
 				continue
 			}
-			request := Request{Action: name}
+			request := Request{Action: name, Region: region}
 			if w := (Witness{Request: request, Decision: p.policiesFor(name).decide(g, request)}); w.rank() > best.rank() {
 				best = w
 			}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed"
 	"fmt"
+	"slices"
 	"sync"
 
 	"go.yaml.in/yaml/v3"
@@ -23,6 +24,8 @@ type Release struct {
 	LifecycleCalls []Call        `json:"lifecycle_calls" yaml:"lifecycle_calls"`
 	Listing        []RequiredTag `json:"listing" yaml:"listing"`
 	Events         []Event       `json:"events" yaml:"events"`
+	// PossibleActions are those that some version in the Range calls, with some feature on.
+	PossibleActions []string `json:"possible_actions" yaml:"-"`
 	// Features says, by name, when each optional feature is in use.
 	Features  map[Feature]string `json:"features" yaml:"features"`
 	Ownership Ownership          `json:"ownership" yaml:"-"`
@@ -94,9 +97,15 @@ func ReleaseOf(r Range, cluster string) Release {
 		Events:         lists.Filter(all.Events, func(event Event) bool { return event.Versions.covers(r) }),
 		Features:       all.Features,
 		Ownership:      OwnershipOf(cluster),
-		TagKeys:        TagKeys{NodePool: NodePoolTag, Provisioner: ProvisionerTag, NodeClass: NodeClassTag},
+		TagKeys:        TagKeys{NodePool: NodePoolTag, Provisioner: ProvisionerTag, NodeClass: NodeClassTag, TemplateCluster: TemplateClusterTag},
 		TagNotes:       all.TagNotes,
 	}
+	for _, call := range slices.Concat(all.Calls, all.LifecycleCalls) {
+		if certain(call) || (!call.Versions.Before(r) && !r.Before(call.Versions)) {
+			release.PossibleActions = append(release.PossibleActions, call.Action)
+		}
+	}
+	release.PossibleActions = lists.Set(release.PossibleActions)
 	names := Names{Cluster: cluster}
 	for _, tag := range all.Listing {
 		if tag.Versions.covers(r) {

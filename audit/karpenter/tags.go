@@ -49,9 +49,10 @@ const (
 
 // TagKeys gives rules the keys that they refer to by name.
 type TagKeys struct {
-	NodePool    string `json:"node_pool"`
-	Provisioner string `json:"provisioner"`
-	NodeClass   string `json:"node_class"`
+	NodePool        string `json:"node_pool"`
+	Provisioner     string `json:"provisioner"`
+	NodeClass       string `json:"node_class"`
+	TemplateCluster string `json:"template_cluster"`
 }
 
 // TagNote says why a resource may lack a tag. It has either the first two
@@ -76,12 +77,17 @@ type Ownership struct {
 	NameKeys []string `json:"name_keys"`
 	// MarkerKeys tell Karpenter's resources from the cluster's other ones.
 	MarkerKeys []string `json:"marker_keys"`
+	// OwnerKeys are all that have the cluster's name as their value, whoever writes them.
+	OwnerKeys []string `json:"owner_keys"`
 }
 
 // OwnershipOf returns a cluster's ownership tags.
 func OwnershipOf(cluster string) Ownership {
 	ownership := Ownership{ClusterKeyPrefix: OwnedTagPrefix, ClusterKey: OwnedTagPrefix + cluster}
 	for _, tag := range data().Tags {
+		if tag.NamesCluster {
+			ownership.OwnerKeys = append(ownership.OwnerKeys, tag.Key)
+		}
 		switch {
 		case tag.Ownership && tag.NamesCluster:
 			ownership.NameKeys = append(ownership.NameKeys, tag.Key)

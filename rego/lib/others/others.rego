@@ -1,26 +1,110 @@
 # METADATA
-# description: Instances that are not this controller's.
+# description: What is this controller's own, and the known resources that are not.
 package lib.others
 
 import data.lib.attempts
+import data.lib.text
 
 # METADATA
-# description: A labelled attempt on each such instance on which the request may be allowed.
-exposed_to(request) := array.concat(
-	[_attempt(request, node, sprintf("the nodes of %s (%s)", [node.cluster, node.region])) |
+# description: |
+#   By kind of resource, the exceptions for iam.search that describe the controller's own.
+#   An instance is its own if it has one of Karpenter's tags and one that names this cluster.
+own := {
+	"": [],
+	"tagged": [_tagged],
+	"instance": [_tagged, [[{"key": "ec2:InstanceProfile", "like": profile.arn} | some profile in input.cluster.profiles]]],
+	"launch-template": [_tagged, [[{"tag": input.karpenter.tag_keys.template_cluster, "like": input.cluster.name}]]],
+	"instance-profile": [_tagged, [[{"like": arn} | some arn in _own_profiles]]],
+	"queue": [[[{"like": concat("", ["*:", name])} | some name in _own_queue_names]]],
+}
+
+_tagged := [
+	[{"tag": key, "like": "*"} | some key in input.karpenter.ownership.marker_keys],
+	array.flatten([
+		{"tag": input.karpenter.ownership.cluster_key, "like": "*"},
+		[{"tag": key, "like": input.cluster.name} | some key in _owner_keys],
+	]),
+]
+
+# A user's own tag, such as ClusterName, names the cluster as well as Karpenter's do.
+_owner_keys := array.concat(input.karpenter.ownership.owner_keys, ["*cluster", "*clustername", "*cluster?name"])
+
+# Karpenter starts a profile's name with the cluster's, and from 1.7 puts it under this path.
+_own_profiles contains attempts.iam_arn(sprintf(pattern, [input.cluster.name])) if {
+	some pattern in ["instance-profile/%s_*", "instance-profile/*/%s_*", "instance-profile/karpenter/*/%s/*"]
+}
+
+# The ready-made profile of Karpenter's older guides, which may have no node just now.
+_own_profiles contains attempts.iam_arn(sprintf("instance-profile/KarpenterNodeInstanceProfile-%s", [input.cluster.name]))
+
+_own_profiles contains node.profile if some node in input.cluster.nodes
+
+_own_queue_names contains text.name(input.cluster.queue.arn)
+
+# Installers name the queue after the cluster, and some add a suffix that their policy leaves open.
+_own_queue_names contains sprintf(pattern, [input.cluster.name]) if {
+	some pattern in ["%s", "?arpenter-%s", "?arpenter-%s-*", "%s-?arpenter*"]
+}
+
+# METADATA
+# description: The regions for iam.search, the cluster's first.
+regions := array.concat([input.cluster.region], input.account.regions)
+
+# METADATA
+# description: Others' instances, live or not, on which the request may be allowed. `label` names one.
+instances(request) := array.concat(
+	[node |
 		some node in iam.screen(input.controller, request, input.account.nodes)
 		[node.cluster, node.region] != [input.cluster.name, input.cluster.region]
 
 		# Nodes that name no cluster may well be this one's.
 		node.cluster != ""
 	],
-	[_attempt(request, instance, label) |
-		some label, instances in _unlisted
-		some instance in iam.screen(input.controller, request, instances)
-	],
+	iam.screen(input.controller, request, _labelled),
 )
 
-_attempt(request, instance, label) := object.union(attempts.on(request.action, instance), {"label": label})
+# METADATA
+# description: What messages call one of the resources of this package.
+label(resource) := resource.label if {
+	resource.label
+} else := sprintf("the nodes of %s (%s)", [resource.cluster, resource.region])
+
+# METADATA
+# description: A labelled attempt on each of others' instances on which the request may be allowed.
+exposed_to(request) := [object.union(attempts.on(request.action, instance), {"label": label(instance)}) |
+	some instance in instances(request)
+]
+
+# METADATA
+# description: The real resources that actions.yaml names under `also`.
+# scope: document
+also("") := []
+
+also("roles") := [object.union(attempts.imagined(role.arn, role.tags), {"label": whose, "tags_unread": role.tags_unread}) |
+	some [role, whose] in _roles
+]
+
+also("policies") := [object.union(attempts.imagined(arn, {}), {"label": name, "tags_unread": true}) |
+	some [role, whose] in _roles
+	some arn in _policy_arns(role)
+	name := concat(" ", ["a policy of", whose])
+]
+
+_roles contains [input.controller, "its own role"]
+
+_roles contains [role, "a node role"] if some role in input.node_roles
+
+# No account can change a policy that AWS manages. A boundary is known only by its name.
+_policy_arns(role) := {policy.arn | some policy in role.sizes; startswith(policy.arn, attempts.iam_arn(""))} | {arn |
+	some layer in role.layers
+	layer.kind == "boundary"
+	arn := attempts.iam_arn(concat("/", ["policy", layer.policies[0].name]))
+}
+
+_labelled := [object.union(instance, {"label": name}) |
+	some name, unlisted in _unlisted
+	some instance in unlisted
+]
 
 # Findings list Karpenter's live nodes only, so these have no ID.
 _unlisted := {

@@ -1,5 +1,5 @@
 # METADATA
-# description: Which instances the controller can terminate. Four rules share this.
+# description: Which instances the controller can terminate.
 package lib.termination
 
 import data.lib.calls
@@ -11,5 +11,5 @@ import data.lib.others
 blocked := causes.denied(input.controller, calls.lifecycle("terminate"))
 
 # METADATA
-# description: Why instances that are not its own can be terminated.
+# description: Why known instances that are not its own can be terminated. lib.excess searches for any.
 overreach := causes.allowed(input.controller, others.exposed_to({"action": "ec2:TerminateInstances"}))

@@ -13,6 +13,7 @@ package rules.can_pass_any_role
 import data.lib.attempts
 import data.lib.causes
 import data.lib.check
+import data.lib.excess
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
@@ -23,8 +24,10 @@ _findings contains _with_remedy(check.finding(group, message)) if {
 	message := sprintf("The controller %s launch an instance with any role that EC2 may assume.", [text.can(group)])
 }
 
-_with_remedy(finding) := object.union(finding, {"remedy": remedy}) if {
+_with_remedy(finding) := object.union(finding, {"remedy": excess.remedy(finding.evidence.statements, _limit)}) if {
 	finding.status == "fail"
-	count(input.node_roles) > 0
-	remedy := sprintf("%s Allow iam:PassRole only on %s.", [finding.remedy, text.list({role.arn | some role in input.node_roles})])
 } else := finding
+
+_limit := sprintf("Allow iam:PassRole only on %s.", [text.list({role.arn | some role in input.node_roles})]) if {
+	count(input.node_roles) > 0
+} else := "Allow iam:PassRole only on the node roles."

@@ -9,7 +9,7 @@ test_healthy_cluster_passes if fixture.passes(_checks({}))
 
 test_any_role if {
 	finding := fixture.only(_checks({"statements": {"Pass": fixture.allow("iam:PassRole", "*", {})}}))
-	finding.remedy == "Narrow statement Pass of main. Allow iam:PassRole only on arn:aws:iam::111122223333:role/node."
+	startswith(finding.remedy, "Narrow statement Pass of main. Allow iam:PassRole only on arn:aws:iam::111122223333:role/node.")
 }
 
 test_family_of_node_roles_is_quiet if {

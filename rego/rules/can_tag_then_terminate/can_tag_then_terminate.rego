@@ -1,8 +1,8 @@
 # METADATA
-# title: Karpenter can tag other instances and then terminate them
+# title: Karpenter can tag others' resources and then terminate or delete them
 # description: |
 #   Limiting termination by tags protects nothing if the same role may write
-#   those tags on any instance.
+#   those tags on any instance. The same goes for launch templates and instance profiles.
 # custom:
 #   severity: medium
 #   controls: [AC-3, AC-6]
@@ -10,76 +10,57 @@
 #   reach: true
 package rules.can_tag_then_terminate
 
-import data.lib.causes
+import data.lib.attempts
 import data.lib.check
-import data.lib.install
+import data.lib.excess
 import data.lib.others
-import data.lib.termination
 import data.lib.text
 
-# A controller that can terminate them without tagging is reported by can-terminate-others.
-checks := check.or_pass(_findings) if {
-	every group in termination.overreach {
-		group.status != "fail"
-	}
+checks := check.or_pass(_findings) if input.controller
+
+_findings contains _finding(group, "terminate them") if {
+	query := object.union(excess.on_ec2("ec2:CreateTags", "instance", "i"), {"then": "ec2:TerminateInstances"})
+	known := others.instances({"action": query.action, "any_request_tags": true})
+	reaches := [object.union(reach, {"cause": excess.instance_cause(reach)}) | some reach in excess.search(query, known)]
+	some group in excess.groups(reaches, _limit_in_ec2)
 }
 
-_findings contains install.unread_policy
+_findings contains _finding(group, "delete them") if {
+	query := excess.on_ec2("ec2:CreateTags", "launch-template", "lt")
+	some group in excess.groups(_reaches(query, ["ec2:DeleteLaunchTemplate"]), _limit_in_ec2)
+}
 
-_findings contains object.union(check.finding(group, message), _overrides(group)) if {
-	some group in causes.allowed(input.controller, _taggings)
-	message := sprintf("The controller %s add %s to %s, which would let it terminate them.", [
-		text.can(group),
-		text.list({key | some attempt in group.attempts; some key, _ in attempt.request.request_tags}),
-		text.list({attempt.label | some attempt in group.attempts}),
+_findings contains _finding(group, "empty or delete them") if {
+	query := {
+		"action": "iam:TagInstanceProfile",
+		"resource": attempts.iam_arn("instance-profile/*"),
+		"except": others.own["instance-profile"],
+		"noun": "instance profile",
+	}
+	some group in excess.groups(
+		_reaches(query, ["iam:RemoveRoleFromInstanceProfile", "iam:DeleteInstanceProfile"]),
+		"Allow iam:TagInstanceProfile only where aws:ResourceTag has this cluster's ownership tags as well as aws:RequestTag.",
+	)
+}
+
+_reaches(query, actions) := [object.union(reach, {"cause": concat(":", [query.noun, reach.allow.scope])}) |
+	some action in actions
+	some reach in excess.search(object.union(query, {"then": action}), [])
+]
+
+_finding(group, outcome) := object.union(group.finding, {"message": message}) if {
+	keys := {key | some reach in group.reaches; some key, _ in object.get(reach.example, "request_tags", {})}
+	message := sprintf("The controller %s add %s to %s, which would let it %s.", [
+		text.can(group), _or_tags(text.list(keys)),
+		text.list(group.labels), outcome,
 	])
 }
 
-_overrides(group) := {} if {
-	group.status == "unknown"
-} else := {"remedy": concat(" ", [group.remedy, _remedy])} if {
-	some attempt in group.attempts
-	_termination_verdict(attempt.request) == "allowed"
-} else := {"status": "unknown", "remedy": ""}
+_or_tags(keys) := "tags" if keys == ""
 
-_remedy := concat(" ", [
+_or_tags(keys) := keys if keys != ""
+
+_limit_in_ec2 := concat(" ", [
 	"Allow ec2:CreateTags only with ec2:CreateAction set, and later only on instances",
 	"that already have this cluster's ownership tag and Karpenter's pool tag.",
 ])
-
-_taggings := [attempt |
-	some target in others.exposed_to({"action": "ec2:CreateTags", "any_request_tags": true})
-	some required in _termination_tags
-	some demanded in _demanded_tags
-	added := object.union(demanded, {key: value |
-		some key, value in required
-		not target.request.resource_tags[key] == value
-	})
-	count(added) > 0
-	_writable(added)
-	attempt := object.union(target, {"request": {"request_tags": added}})
-	iam.decide(input.controller, attempt.request).verdict != "denied"
-	_termination_verdict(attempt.request) != "denied"
-]
-
-# The tags by which each statement lets an instance be terminated.
-_termination_tags contains example.resource_tags if {
-	some example in iam.examples(input.controller, "ec2:TerminateInstances")
-}
-
-# The tags that each statement wants in a request to tag an existing instance.
-_demanded_tags contains example.request_tags if {
-	some example in iam.examples(input.controller, "ec2:CreateTags")
-	not "ec2:createaction" in {lower(key) | some key, _ in example.context}
-}
-
-_writable(tags) if {
-	every key, _ in tags {
-		not startswith(key, "aws:")
-	}
-}
-
-_termination_verdict(tagging) := iam.decide(input.controller, object.union(object.remove(tagging, ["request_tags"]), {
-	"action": "ec2:TerminateInstances",
-	"resource_tags": tagging.request_tags,
-})).verdict

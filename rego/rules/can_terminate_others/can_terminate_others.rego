@@ -13,23 +13,23 @@
 package rules.can_terminate_others
 
 import data.lib.check
-import data.lib.termination
+import data.lib.excess
+import data.lib.others
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains _with_remedy(check.finding(group, message)) if {
-	some group in termination.overreach
-	message := sprintf("The controller %s terminate %s.", [
-		text.can(group),
-		text.list({attempt.label | some attempt in group.attempts}),
-	])
+_findings contains object.union(group.finding, {"message": message}) if {
+	some group in excess.groups(_reaches, _limit)
+	message := sprintf("The controller %s terminate %s.", [text.can(group), text.list(group.labels)])
 }
 
-_with_remedy(finding) := object.union(finding, {"remedy": remedy}) if {
-	finding.status == "fail"
-	remedy := sprintf(
-		"%s Limit it to %s where aws:ResourceTag/%s is owned and aws:ResourceTag/%s is set.",
-		[finding.remedy, input.cluster.region, input.karpenter.ownership.cluster_key, input.karpenter.pool_key],
-	)
-} else := finding
+_reaches := [object.union(reach, {"cause": excess.instance_cause(reach)}) |
+	query := excess.on_ec2("ec2:TerminateInstances", "instance", "i")
+	some reach in excess.search(query, others.instances({"action": query.action}))
+]
+
+_limit := sprintf(
+	"Limit it to %s where aws:ResourceTag/%s is owned and aws:ResourceTag/%s is set.",
+	[input.cluster.region, input.karpenter.ownership.cluster_key, input.karpenter.pool_key],
+)

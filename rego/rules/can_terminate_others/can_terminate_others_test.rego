@@ -18,7 +18,31 @@ _when(condition, neighbours) := {
 	"neighbours": neighbours,
 }
 
-test_no_condition_reaches_everything if contains(fixture.only(_checks(_when({}, []))).message, "any untagged instance")
+test_no_condition_reaches_everything if {
+	finding := fixture.only(_checks(_when({}, [])))
+	[finding.cause, finding.message] == ["identity:allow:", "The controller can terminate any instance."]
+}
+
+_on_team(teams) := _when({"StringEquals": {"aws:ResourceTag/team": teams}}, [])
+
+test_what_a_deny_leaves_is_shown if {
+	fence := fixture.deny("ec2:TerminateInstances", {"StringEquals": {"aws:ResourceTag/team": "a"}})
+	finding := fixture.only(_checks(object.union(_on_team(["a", "b"]), {"statements": {"Fence": fence}})))
+	finding.message == "The controller can terminate any instance with team=b."
+	contains(finding.remedy, "karpaudit fix --replace")
+}
+
+test_another_value_is_another_cause if {
+	fixture.only(_checks(_on_team(["a", "b"]))).cause == fixture.only(_checks(_on_team(["b", "a"]))).cause
+	fixture.only(_checks(_on_team(["a", "b"]))).cause != fixture.only(_checks(_on_team(["a", "c"]))).cause
+}
+
+test_pool_tag_with_a_users_cluster_tag_is_quiet if {
+	fixture.passes(_checks(_when(
+		{"StringEquals": {"aws:ResourceTag/ClusterName": "prod"}, "Null": {"aws:ResourceTag/karpenter.sh/nodepool": "false"}},
+		[],
+	)))
+}
 
 test_pool_tag_alone_reaches_other_clusters if {
 	checks := _checks(_when({"StringLike": {"aws:ResourceTag/karpenter.sh/nodepool": "*"}}, [_neighbour("dev", "us-east-1")]))
@@ -27,7 +51,7 @@ test_pool_tag_alone_reaches_other_clusters if {
 
 test_cluster_tag_alone_reaches_node_groups if {
 	finding := fixture.only(_checks(_when({"StringLike": {"aws:ResourceTag/kubernetes.io/cluster/prod": "*"}}, [])))
-	finding.message == "The controller can terminate its cluster's node groups."
+	finding.message == "The controller can terminate any instance with the tag kubernetes.io/cluster/prod and its cluster's node groups."
 	finding.resources == set()
 }
 
@@ -41,6 +65,7 @@ test_deny_that_narrows_a_broad_allow_is_quiet if {
 	fixture.passes(_checks({"statements": {
 		"Terminate": fixture.allow("ec2:TerminateInstances", "*", {}),
 		"Fence": fixture.deny("ec2:TerminateInstances", {"StringNotEquals": {"aws:ResourceTag/eks:eks-cluster-name": "prod"}}),
+		"PoolFence": fixture.deny("ec2:TerminateInstances", {"Null": {"aws:ResourceTag/karpenter.sh/nodepool": "true"}}),
 	}}))
 }
 
@@ -51,13 +76,13 @@ test_pool_name_is_no_scope if {
 
 test_named_cluster_need_have_no_nodes if {
 	finding := fixture.only(_checks(_when({"StringEquals": {"aws:ResourceTag/kubernetes.io/cluster/dev": "owned"}}, [])))
-	finding.message == "The controller can terminate the nodes of another cluster that the policy names."
+	endswith(finding.message, "the nodes of another cluster that the policy names.")
 }
 
 test_open_in_another_region if {
 	elsewhere := fixture.allow("ec2:TerminateInstances", "arn:aws:ec2:eu-west-1:*:instance/*", {})
 	finding := fixture.only(_checks({"statements": {"Elsewhere": elsewhere}, "account": {"regions": ["eu-west-1", "us-east-1"]}}))
-	finding.message == "The controller can terminate untagged instances in other regions."
+	finding.message == "The controller can terminate any instance in eu-west-1 and untagged instances in other regions."
 }
 
 test_scope_by_instance_profile_is_quiet if fixture.passes(_checks(_when({"ArnEquals": {"ec2:InstanceProfile": fixture.profile_arn}}, [])))

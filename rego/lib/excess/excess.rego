@@ -1,0 +1,155 @@
+# METADATA
+# description: Searches for access that the controller should not have, and turns it into findings.
+package lib.excess
+
+import data.lib.advice
+import data.lib.attempts
+import data.lib.others
+import data.lib.text
+
+# METADATA
+# description: |
+#   The results of iam.search in the account's regions. Each also has the `labels` of
+#   what it reaches, the IDs of the known `resources` that are live, and how many are `live`.
+search(query, known) := [object.union(reach, {"labels": _labels(reach, known), "resources": object.keys(counts), "live": sum([n | some n in counts])}) |
+	some reach in iam.search(input.controller, object.union(query, {"regions": others.regions}), known)
+	counts := {known[i].id: known[i].count | some i in reach.known; known[i].id != ""}
+]
+
+_labels(reach, known) := {reach.description} if {
+	reach.description == "any instance"
+} else := ({reach.description} | {others.label(known[i]) | some i in reach.known}) - {""}
+
+# METADATA
+# description: A query for an action on others' resources of one of EC2's types.
+on_ec2(action, type, id_prefix) := {
+	"action": action,
+	"resource": sprintf("arn:%s:ec2:*:%s:%s/%s-*", [input.account.partition, input.account.id, type, id_prefix]),
+	"except": others.own[type],
+	"noun": replace(type, "-", " "),
+}
+
+# METADATA
+# description: |
+#   Groups reaches that have the same `cause` and verdict. Each group has its `reaches`
+#   and their `labels`, and `finding`, which lacks only its message. `limit` says how
+#   to narrow the Allow.
+groups(reaches, limit) := [_group(key, [reaches[i] | some i, other in keys; other == key], limit) |
+	some key in {key | some key in keys}
+] if {
+	keys := [_key(reach) | some reach in reaches]
+}
+
+# All that an unread policy leaves open is one finding.
+_key(reach) := ["fail", reach.cause] if {
+	reach.verdict == "allowed"
+} else := ["unknown", concat(":", [unread[0].layer, "unread", ""])] if {
+	unread := [reason | some reason in reach.reasons; reason.kind == "unread"]
+	count(unread) > 0
+} else := ["unknown", reach.cause]
+
+_group([status, cause], reaches, limit) := {
+	"status": status,
+	"reaches": reaches,
+	"labels": {label | some reach in reaches; some label in reach.labels},
+	"finding": {
+		"status": status,
+		"cause": cause,
+		"role": input.controller.arn,
+		"resources": union({reach.resources | some reach in reaches}),
+		"attempts": [{"request": reaches[0].request}],
+		"remedy": remedy(reasons, limit),
+		"evidence": {"actions": {_shown_action(reach) | some reach in reaches}, "statements": array.slice(reasons, 0, 3)},
+	},
+} if {
+	cited := [_citation(reason, reach) | some reach in reaches; some reason in reach.reasons]
+	ids := [[reason.policy, reason.statement, reason.target] | some reason in cited]
+	reasons := [cited[first] |
+		some id in {id | some id in ids}
+		first := min([i | some i, other in ids; other == id])
+	]
+}
+
+_citation(reason, reach) := object.union(reason, {"resource": min(reach.resources), "alike": reach.live - 1}) if {
+	count(reach.resources) > 0
+} else := reason
+
+_shown_action(reach) := object.get(reach, "shown_action", reach.request.action)
+
+# METADATA
+# description: What to do about the statements that the reasons cite.
+remedy(reasons, limit) := concat(" ", array.flatten([
+	[sprintf("Detach %s, which AWS manages.", [text.list(managed)]) | count(managed) > 0],
+	[sprintf("Narrow %s. %s", [text.list(editable), limit]) | count(editable) > 0],
+	"`karpaudit fix --replace` prints one least-privilege policy to use in place of the controller's.",
+])) if {
+	reasons[0].kind == "grant"
+	managed := {reason.policy | some reason in reasons} & _managed_by_aws
+	editable := {text.statement(reason) | some reason in reasons; not reason.policy in managed}
+} else := sprintf("The search could neither find a request that %s allows nor rule one out. Simplify its conditions.", [
+	text.statement(reasons[0]),
+]) if {
+	reasons[0].kind == "unsettled"
+} else := advice.for_reason(input.controller.arn, reasons[0], set())
+
+_managed_by_aws contains policy.name if {
+	some policy in input.controller.sizes
+	contains(policy.arn, ":iam::aws:policy/")
+}
+
+# METADATA
+# description: |
+#   The cause of a reach on instances. Where it includes a known instance, the cause
+#   is the deciding layer and condition key, as existing waivers and baselines expect.
+instance_cause(reach) := concat(":", [reason.layer, "allow", lower(object.get(reason, ["tests", 0, "key"], ""))]) if {
+	count(reach.known) > 0
+	reason := reach.reasons[0]
+} else := reach.allow.scope
+
+# METADATA
+# description: Every reach of the actions in actions.yaml, each with its `danger`.
+dangerous := [object.union(_with_passed_role(reach, danger.passes_role), {"danger": object.remove(danger, ["query"])}) |
+	some danger in karpaudit.dangers(input.controller)
+	some reach in search(object.union(danger.query, {"except": others.own[danger.own]}), others.also(danger.also))
+]
+
+# Undefined if the role cannot be passed.
+_with_passed_role(reach, service) := reach if {
+	service == ""
+} else := {"allowed": reach, "unknown": object.union(reach, decision)}[decision.verdict] if {
+	request := attempts.on_arn("iam:PassRole", attempts.iam_arn("role/an-unrelated-role"), {"context": {
+		"iam:PassedToService": [service],
+		"iam:AssociatedResourceArn": [],
+	}})
+	decision := iam.decide(input.controller, request.request)
+}
+
+# METADATA
+# description: |
+#   A rule's findings about the actions in actions.yaml: one for each entry of an Action
+#   element. A wildcard is thus one finding, and an added action is a new one.
+findings(rule, limit) := {object.union(group.finding, {"message": _message(group)}) |
+	some group in groups(reaches, limit)
+} if {
+	found := [reach | some reach in dangerous; reach.danger.rule == rule]
+	abilities := {[reach.allow.action, reach.allow.scope, reach.danger.ability] | some reach in found}
+	reaches := [object.union(reach, {"cause": _entry_cause(reach.allow, abilities)}) | some reach in found]
+}
+
+# With the abilities in it, a waiver stops at what the other layers let a wildcard do today.
+_entry_cause(allow, abilities) := concat(":", array.concat([lower(allow.action), allow.scope], sort([ability |
+	regex.match(`[*?]|^NotAction$`, allow.action)
+	some [action, scope, ability] in abilities
+	[action, scope] == [allow.action, allow.scope]
+])))
+
+_message(group) := sprintf("The controller %s call %s on %s, and so %s.", [
+	text.can(group), group.reaches[0].request.action,
+	text.list(group.labels), group.reaches[0].danger.reason,
+]) if {
+	count(group.finding.evidence.actions) == 1
+} else := sprintf("The controller %s %s, by calling %s.", [
+	text.can(group),
+	concat("; ", {reach.danger.lets | some reach in group.reaches}),
+	text.list(group.finding.evidence.actions),
+])

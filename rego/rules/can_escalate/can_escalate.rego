@@ -1,0 +1,26 @@
+# METADATA
+# title: Karpenter can gain more rights than it was given
+# description: |
+#   Whoever takes over the controller can widen its own or a node's rights, act as
+#   another role, run code on others' instances or become a cluster's administrator.
+#   Every other limit on the role then counts for little.
+# custom:
+#   severity: critical
+#   remedy: Remove the action. Karpenter never calls it.
+#   controls: [AC-6, AC-6(1)]
+#   reach: true
+package rules.can_escalate
+
+import data.lib.check
+import data.lib.excess
+
+checks := check.or_pass(_findings) if input.controller
+
+_findings contains finding if some finding in excess.findings("can-escalate", "Karpenter needs none of this.")
+
+# A grant on one named role matters if that is a node's.
+_findings contains check.unread("the node roles") if {
+	"node_roles" in input.cluster.unread
+	some danger in karpaudit.dangers(input.controller)
+	danger.also != ""
+}
