@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/rego"
@@ -78,9 +79,9 @@ func (c *judgedCluster) unexplainedRefusals() []string {
 	var warnings []string
 	for _, refusal := range c.install.Refusals {
 		explains := func(f rego.Finding) bool {
-			return slices.Contains(f.Evidence.Refusals, report.Refusal{Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode})
+			return slices.Contains(f.Evidence.Refusals, report.Refusal{Action: refusal.Denial.Action, At: refusal.At, Code: refusal.ErrorCode})
 		}
-		if !slices.ContainsFunc(c.Findings, explains) {
+		if refusal.State == install.Standing && !slices.ContainsFunc(c.Findings, explains) {
 			warnings = append(warnings, fmt.Sprintf("CloudTrail shows %s being refused to the controller of %s at %s, and no finding explains it. "+
 				"The policy may have changed since, the resource was gone, or something that karpaudit cannot read denied it.",
 				refusal.Action, c.location(), refusal.At.UTC().Format(time.RFC3339)))

@@ -3,7 +3,6 @@ package collect
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -11,7 +10,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
 	"github.com/go-json-experiment/json"
 
-	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
@@ -24,23 +22,6 @@ const (
 // trailCalls are looked up by name where EC2's newest events do not reach back.
 var trailCalls = []string{"DescribeInstances", "TerminateInstances", "CreateFleet", "CreateLaunchTemplate"}
 
-// trailEvent is the part of a CloudTrail record that is used.
-type trailEvent struct {
-	Name      string    `json:"eventName"`
-	Source    string    `json:"eventSource"`
-	Time      time.Time `json:"eventTime"`
-	Region    string    `json:"awsRegion"`
-	UserAgent string    `json:"userAgent"`
-	ErrorCode string    `json:"errorCode"`
-	Identity  struct {
-		Session struct {
-			Issuer struct {
-				ARN string `json:"arn"`
-			} `json:"sessionIssuer"`
-		} `json:"sessionContext"`
-	} `json:"userIdentity"`
-}
-
 // events returns some of the region's recent EC2 events, newest first: as many as
 // a few calls yield in a few seconds.
 func (r regionReader) events(ctx context.Context) ([]snapshot.Event, error) {
@@ -49,35 +30,28 @@ func (r regionReader) events(ctx context.Context) ([]snapshot.Event, error) {
 	client := cloudtrail.NewFromConfig(r.cfg, func(o *cloudtrail.Options) { o.RetryMaxAttempts = 2 })
 	records, more, err := lookUp(ctx, client, types.LookupAttributeKeyEventSource, "ec2.amazonaws.com")
 	for i := 0; more && err == nil && i < len(trailCalls); i++ {
-		var named []trailEvent
+		var named []trailRecord
 		named, _, err = lookUp(ctx, client, types.LookupAttributeKeyEventName, trailCalls[i])
 		records = append(records, named...)
 	}
-	slices.SortStableFunc(records, func(a, b trailEvent) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(records, func(a, b trailRecord) int { return b.Time.Compare(a.Time) })
 
 	var events []snapshot.Event
 	seen := map[snapshot.Event]bool{}
 	for _, record := range records {
-		event := record.withoutTime()
-		if record.Region == r.cfg.Region && event.Role != "" && !seen[event] {
-			seen[event], event.At = true, record.Time.UTC()
-			events = append(events, event)
+		for _, event := range record.events() {
+			timeless := event
+			timeless.At = time.Time{}
+			if record.Region == r.cfg.Region && !seen[timeless] {
+				seen[timeless], events = true, append(events, event)
+			}
 		}
 	}
 	return events, err
 }
 
-func (e trailEvent) withoutTime() snapshot.Event {
-	service, _, _ := strings.Cut(e.Source, ".")
-	event := snapshot.Event{Role: e.Identity.Session.Issuer.ARN, Action: service + ":" + e.Name, ErrorCode: e.ErrorCode}
-	if karpenter.VersionInUserAgent(e.UserAgent) != "" {
-		event.UserAgent = e.UserAgent
-	}
-	return event
-}
-
 // lookUp returns the first page that holds any events.
-func lookUp(ctx context.Context, client *cloudtrail.Client, key types.LookupAttributeKey, value string) (events []trailEvent, more bool, err error) {
+func lookUp(ctx context.Context, client *cloudtrail.Client, key types.LookupAttributeKey, value string) (events []trailRecord, more bool, err error) {
 	pages := cloudtrail.NewLookupEventsPaginator(client, &cloudtrail.LookupEventsInput{
 		LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}},
 		StartTime:        aws.Time(time.Now().Add(-trailWindow)),
@@ -89,7 +63,7 @@ func lookUp(ctx context.Context, client *cloudtrail.Client, key types.LookupAttr
 			return nil, false, err
 		}
 		for _, record := range page.Events {
-			var event trailEvent
+			var event trailRecord
 			if json.Unmarshal([]byte(aws.ToString(record.CloudTrailEvent)), &event) == nil {
 				events = append(events, event)
 			}

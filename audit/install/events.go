@@ -1,9 +1,7 @@
 package install
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -40,15 +38,9 @@ func (a *resolution) describeEvents(c *cluster) {
 		events.Value = c.saved.Events
 	}
 	c.events = lists.Filter(events.Value, func(e snapshot.Event) bool { return e.Role == in.Controller.Value })
-	for _, event := range c.events {
-		sameAction := func(other snapshot.Event) bool { return other.Action == event.Action }
-		if isRefusal(event) && !slices.ContainsFunc(in.Refusals, sameAction) {
-			in.Refusals = append(in.Refusals, event)
-		}
-	}
-	slices.SortFunc(in.Refusals, func(x, y snapshot.Event) int { return cmp.Compare(x.Action, y.Action) })
-}
-
-func isRefusal(event snapshot.Event) bool {
-	return strings.HasSuffix(event.ErrorCode, "UnauthorizedOperation") || strings.Contains(event.ErrorCode, "AccessDenied")
+	// With a target role, the first call is made by the association's own role.
+	via := in.Associations[in.Controller.Value].Value.Role
+	in.Refusals = c.refusalsOf(lists.Filter(events.Value, func(e snapshot.Event) bool {
+		return e.Role == in.Controller.Value || (e.Role == via && e.Target == in.Controller.Value)
+	}))
 }

@@ -84,8 +84,8 @@ type Install struct {
 	// Subnets, SecurityGroups and Images are all that its nodes or classes use.
 	Subnets, SecurityGroups Fact[[]snapshot.Resource]
 	Images                  Fact[[]snapshot.Image]
-	// Refusals holds the newest refusal of each action to the controller.
-	Refusals []snapshot.Event
+	// Refusals holds the newest of each kind of call that AWS denied to the controller.
+	Refusals []Refusal
 }
 
 // Roles returns the roles of its nodes, its controller and its CNI, and those

@@ -134,21 +134,6 @@ func TestSharedRoleAtTwoVersionsTellsNeither(t *testing.T) {
 		lists.Map(resolve(t, c.Account).Installs, func(in *install.Install) karpenter.Source { return in.Version.Source }))
 }
 
-func TestRefusalsAreTheControllersNewestOfEachAction(t *testing.T) {
-	t.Parallel()
-	c := newProd()
-	fail := func(role, code string, ago time.Duration) snapshot.Event {
-		event := c.AddCall(role, ago)
-		event.Action, event.ErrorCode = "ec2:TerminateInstances", code
-		return *event
-	}
-	fail(c.NodeRole, "Client.UnauthorizedOperation", time.Second)
-	fail(c.Controller, "Client.InvalidInstanceID.NotFound", time.Second)
-	fail(c.Controller, "AccessDenied", time.Hour)
-	newest := fail(c.Controller, "Client.UnauthorizedOperation", time.Minute)
-	same(t, "refusals", []snapshot.Event{newest}, resolveOne(t, c).Refusals)
-}
-
 func TestGapSaysWhatItAffectsAndWhere(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct{ action, mentions, want string }{

@@ -123,17 +123,3 @@ type EventRule struct {
 	Enabled bool   `json:"enabled"`
 	Pattern string `json:"pattern"`
 }
-
-// Event is a call that CloudTrail recorded. Of calls that differ only in their
-// time, a snapshot holds the newest.
-type Event struct {
-	// Role is the ARN of the caller's role.
-	Role string `json:"role"`
-	// Action is the IAM action, such as ec2:TerminateInstances.
-	Action string    `json:"action"`
-	At     time.Time `json:"at"`
-	// UserAgent is kept only if it is Karpenter's.
-	UserAgent string `json:"userAgent,omitempty"`
-	// ErrorCode is empty if the call succeeded.
-	ErrorCode string `json:"errorCode,omitempty"`
-}

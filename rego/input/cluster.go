@@ -83,14 +83,6 @@ type NameConflict struct {
 	OtherRole string `json:"other_role"`
 }
 
-// Refusal is a call that AWS denied to the controller.
-type Refusal struct {
-	// Action is the IAM action, such as ec2:TerminateInstances.
-	Action string    `json:"action"`
-	At     time.Time `json:"at"`
-	Code   string    `json:"code"`
-}
-
 // AccessEntry is an EKS access entry.
 type AccessEntry struct {
 	State State  `json:"state"`
@@ -151,7 +143,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		Subnets:         describeResources(c.Subnets.Value, c.Region),
 		SecurityGroups:  describeResources(c.SecurityGroups.Value, c.Region),
 		Queue:           describeQueue(c.Queue),
-		Refusals:        lists.Map(c.Refusals, func(e snapshot.Event) Refusal { return Refusal{e.Action, e.At, e.ErrorCode} }),
+		Refusals:        lists.Map(c.Refusals, describeRefusal),
 	}
 	for i := range c.NodeGroups {
 		cluster.NodeGroups = append(cluster.NodeGroups, v.Instance(c, &c.NodeGroups[i]))

@@ -6,6 +6,7 @@ package lib.causes
 
 import data.lib.advice
 import data.lib.hints
+import data.lib.refusals
 
 # METADATA
 # description: Why attempts that should be allowed are not.
@@ -115,8 +116,7 @@ _group(role, key, outcomes) := group if {
 			"refusals": [refusal |
 				role == input.cluster.controller.role
 				reason.kind != "grant"
-				some refusal in input.cluster.refusals
-				refusal.action in actions
+				some refusal in refusals.cited(actions)
 			],
 		},
 	}

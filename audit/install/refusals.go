@@ -1,0 +1,118 @@
+package install
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
+
+// Refusal is a call that AWS denied to the controller's role.
+type Refusal struct {
+	// Event.Denial.Action is always set: to the call's, if the message names none.
+	snapshot.Event
+	State RefusalState
+}
+
+// RefusalState says whether a refusal is still a sign of a fault.
+type RefusalState string
+
+// The states of a refusal.
+const (
+	Standing RefusalState = "standing"
+	// Outlived means that AWS has since allowed the same call.
+	Outlived RefusalState = "outlived"
+	// NodeGone means that the call was for an instance which is not among the cluster's.
+	// Karpenter often asks to terminate one that has lost its tags along with its life.
+	NodeGone RefusalState = "node-gone"
+	// OtherCaller means that another program used the role, or another cluster's controller.
+	OtherCaller RefusalState = "other-caller"
+	// Unverified is the state in a snapshot of format 1, which holds no later calls.
+	Unverified RefusalState = "unverified"
+)
+
+// refusalsOf returns the newest refusal of each kind, ordered by action.
+func (c *cluster) refusalsOf(events []snapshot.Event) []Refusal {
+	type kind struct {
+		action, target string
+		denial         snapshot.Denial
+		state          RefusalState
+	}
+	var refusals []Refusal
+	seen := map[kind]bool{}
+	for _, event := range lists.Filter(events, snapshot.Event.Refused) {
+		event.Denial.Action = cmp.Or(event.Denial.Action, event.Action)
+		refusal := Refusal{Event: event, State: c.stateOf(event, events)}
+		key := kind{event.Action, event.Target, event.Denial, refusal.State}
+		if !seen[key] {
+			seen[key], refusals = true, append(refusals, refusal)
+		}
+	}
+	slices.SortStableFunc(refusals, func(x, y Refusal) int { return cmp.Compare(x.Action, y.Action) })
+	return refusals
+}
+
+func (c *cluster) stateOf(refusal snapshot.Event, events []snapshot.Event) RefusalState {
+	instance := instanceOf(refusal)
+	switch {
+	case c.saved != nil:
+		return Unverified
+	case !c.isControllersCall(refusal):
+		return OtherCaller
+	case instance != "" && c.install.Nodes.Found() && !c.hasLiveNode(instance):
+		return NodeGone
+	case slices.ContainsFunc(events, func(later snapshot.Event) bool { return c.isControllersCall(later) && outlives(later, refusal) }):
+		return Outlived
+	}
+	return Standing
+}
+
+// isControllersCall tells Karpenter's calls from others with its role. Its user agent
+// is missing where a service calls for it, and where its SDK fetches credentials.
+func (c *cluster) isControllersCall(event snapshot.Event) bool {
+	switch {
+	case event.ServiceAccount != "":
+		matches := func(pattern snapshot.ServiceAccount) bool {
+			return iam.Match(string(pattern), string(event.ServiceAccount))
+		}
+		return karpenter.Mentioned(event.ServiceAccount.Name()) || slices.ContainsFunc(c.install.ServiceAccounts, matches)
+	case event.Role != c.install.Controller.Value:
+		return true // a Pod Identity association's role, on its way to the controller's
+	}
+	return event.UserAgent != "" || slices.Contains(servicesThatCallForKarpenter, event.InvokedBy)
+}
+
+// servicesThatCallForKarpenter use its rights to launch instances and to decrypt volumes and messages.
+var servicesThatCallForKarpenter = []string{"ec2.amazonaws.com", "ec2fleet.amazonaws.com", "ec2-frontend-api.amazonaws.com", "sqs.amazonaws.com"}
+
+func (c *cluster) hasLiveNode(id string) bool {
+	return slices.ContainsFunc(c.install.Nodes.Value, func(node *snapshot.Instance) bool { return node.ID == id })
+}
+
+// outlives reports whether a later call shows that the cause of a refusal is over.
+func outlives(later, refusal snapshot.Event) bool {
+	switch instance := instanceOf(refusal); {
+	case later.Action != refusal.Action || !later.At.After(refusal.At):
+		return false
+	case instance != "" && later.Target != instance:
+		return false // a policy may allow one node and not the next
+	case later.PassedDryRun():
+		return !refusal.InFleet // a fleet's dry run does not try to launch
+	}
+	// Karpenter asks for a profile to learn that it is missing, and IAM authorizes that first.
+	return later.ErrorCode == "" || strings.HasPrefix(later.ErrorCode, "NoSuchEntity")
+}
+
+// instanceOf returns the ID of the existing instance that a call was refused for, or "".
+func instanceOf(refusal snapshot.Event) string {
+	for _, name := range []string{iam.NameOf(refusal.Denial.Resource), refusal.Target} {
+		if strings.HasPrefix(refusal.Action, "ec2:") && strings.HasPrefix(name, "i-") {
+			return name
+		}
+	}
+	return ""
+}

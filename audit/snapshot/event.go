@@ -1,0 +1,60 @@
+package snapshot
+
+import (
+	"strings"
+	"time"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
+)
+
+// Event is a call that CloudTrail recorded. Of calls that differ only in their
+// time, a snapshot holds the newest.
+type Event struct {
+	// Role is the ARN of the caller's role. A pod that trades its token for a role
+	// has none yet, so for that call it is the role that was asked for.
+	Role string `json:"role"`
+	// Action is the call, such as ec2:TerminateInstances.
+	Action string    `json:"action"`
+	At     time.Time `json:"at"`
+	// UserAgent is kept only if it is Karpenter's.
+	UserAgent string `json:"userAgent,omitempty"`
+	// InvokedBy is the service that made the call with the caller's rights, as EC2
+	// calls KMS during a launch.
+	InvokedBy string `json:"invokedBy,omitempty"`
+	// ServiceAccount is the one whose token was traded, if any.
+	ServiceAccount ServiceAccount `json:"serviceAccount,omitempty"`
+	// Target is the ID of the instance, or the ARN of the role, that the request names.
+	Target string `json:"target,omitempty"`
+	// ErrorCode is empty if the call succeeded.
+	ErrorCode string `json:"errorCode,omitempty"`
+	// InFleet says that CreateFleet itself succeeded, and listed the error in its reply.
+	InFleet bool   `json:"inFleet,omitzero"`
+	Denial  Denial `json:"denial,omitzero"`
+}
+
+// Denial is what a refusal's message says, where it says anything. The text itself
+// is never kept, since it may hold an encoded authorization message.
+type Denial struct {
+	// Action may differ from the call's, as iam:PassRole does from ec2:RunInstances.
+	Action string `json:"action,omitempty"`
+	// Resource is an ARN.
+	Resource string `json:"resource,omitempty"`
+	// Layer is the type of policy that decided.
+	Layer iam.LayerKind `json:"layer,omitempty"`
+	// Explicit tells a Deny from the lack of an Allow.
+	Explicit bool `json:"explicit,omitzero"`
+}
+
+// Types of policy that only a refusal's message names: no scan reads them.
+const (
+	ResourceControlPolicy iam.LayerKind = "resource control policy"
+	EndpointPolicy        iam.LayerKind = "VPC endpoint policy"
+)
+
+// Refused reports whether AWS denied the call for lack of permission.
+func (e Event) Refused() bool {
+	return strings.HasSuffix(e.ErrorCode, "UnauthorizedOperation") || strings.Contains(e.ErrorCode, "AccessDenied")
+}
+
+// PassedDryRun reports whether the call was a dry run that would have succeeded.
+func (e Event) PassedDryRun() bool { return strings.HasSuffix(e.ErrorCode, "DryRunOperation") }

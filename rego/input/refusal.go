@@ -1,0 +1,36 @@
+package input
+
+import (
+	"time"
+
+	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
+)
+
+// Refusal is a call that AWS denied to the controller.
+type Refusal struct {
+	// Action is the call, such as ec2:RunInstances.
+	Action string    `json:"action"`
+	At     time.Time `json:"at"`
+	Code   string    `json:"code"`
+	// DeniedAction is the one that AWS's message names, such as iam:PassRole, or else Action.
+	DeniedAction string `json:"denied_action"`
+	// Resource is the ARN that the message names, or empty.
+	Resource string `json:"resource"`
+	// Layer is the type of policy that the message blames, or empty: identity, boundary,
+	// session, scp, trust, resource, "resource control policy" or "VPC endpoint policy".
+	Layer iam.LayerKind `json:"layer"`
+	// Explicit says that the message blames a Deny, and not the lack of an Allow.
+	Explicit bool `json:"explicit"`
+	// State is standing if it is still a sign of a fault. Otherwise it is outlived,
+	// node-gone, other-caller or, in a snapshot of format 1, unverified.
+	State install.RefusalState `json:"state"`
+}
+
+func describeRefusal(refusal install.Refusal) Refusal {
+	denial := refusal.Denial
+	return Refusal{
+		Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode, State: refusal.State,
+		DeniedAction: denial.Action, Resource: denial.Resource, Layer: denial.Layer, Explicit: denial.Explicit,
+	}
+}
