@@ -162,7 +162,7 @@ func items[T any](set jsontext.Value) []T {
 
 // These follow the IAM guide's page on access denied error messages.
 var (
-	deniedRequest = regexp.MustCompile(`not authorized to perform:? ([a-z0-9-]{1,64}:\w{1,128})(?: on resource:? "?(arn:[\w+=,.@:/*-]{1,2048}))?`)
+	deniedRequest = regexp.MustCompile(`not authorized to perform:? ([a-z0-9-]+:\w+)(?: on resource:? "?(arn:[\w+=,.@:/*-]+))?`)
 	denyingPolicy = regexp.MustCompile(`(with an explicit deny in an?|because no) ([\w -]+?) (?:policy|boundary)`)
 
 	policyTypes = map[string]iam.LayerKind{
