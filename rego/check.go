@@ -26,6 +26,10 @@ type check struct {
 	Snippet   string          `json:"snippet"`
 	Attempts  []Attempt       `json:"attempts"`
 	Curable   bool            `json:"curable"`
+	// SplitFrom is the cause that the first release gave the check.
+	SplitFrom string `json:"split_from"`
+	// AliasRule is the rule that reports the same cause when nodes come or go.
+	AliasRule string `json:"alias_rule"`
 }
 
 // skipped is the status of a check that says what a rule left out on purpose.
@@ -114,9 +118,22 @@ func (o *Outcome) finding(rule *Rule, c check, view *input.View) Finding {
 	for _, id := range c.Resources {
 		resources = append(resources, view.Members(id)...)
 	}
+	id := func(rule, cause string) string {
+		return report.FindingID(rule, cluster.Account, cluster.Region, cluster.Name, c.Role, cause)
+	}
+	var splitFrom string
+	if c.SplitFrom != "" {
+		splitFrom = id(rule.ID, c.SplitFrom)
+	}
+	var alias report.Alias
+	if c.AliasRule != "" {
+		alias = report.Alias{Rule: c.AliasRule, ID: id(c.AliasRule, c.Cause)}
+	}
 	return Finding{
 		Finding: report.Finding{
-			ID:        report.FindingID(rule.ID, cluster.Account, cluster.Region, cluster.Name, c.Role, c.Cause),
+			ID:        id(rule.ID, c.Cause),
+			SplitFrom: splitFrom,
+			Alias:     alias,
 			Rule:      rule.ID,
 			Severity:  cmp.Or(c.Severity, rule.Severity),
 			Status:    c.Status,

@@ -10,7 +10,8 @@ import (
 // CompareBaseline marks each finding against an earlier report. A finding of
 // that report that is absent now is resolved if this scan shows it cured, and
 // else carried, so that this report can be the next one's baseline. Nodes come
-// and go between scans, so only a higher severity makes a finding wider.
+// and go between scans, so only a higher severity under the same rule makes a
+// finding wider.
 func (r *Report) CompareBaseline(old *Report) {
 	r.compare(Baseline, old, func(now, was *Finding) Change {
 		now.FirstSeen = cmp.Or(was.FirstSeen, old.ScannedAt)
@@ -22,7 +23,7 @@ func (r *Report) CompareBaseline(old *Report) {
 		switch {
 		case now.Status == Fail && was.lastReportedStatus() != Fail, now.Status != Waived && wasWaived:
 			return New
-		case now.Status == Fail && now.Severity.Rank() > was.Severity.Rank():
+		case now.Status == Fail && now.Rule == was.Rule && now.Severity.Rank() > was.Severity.Rank():
 			return Wider
 		}
 		return Unchanged
@@ -52,24 +53,19 @@ func (r *Report) compare(with Reference, old *Report, changeOf func(now, was *Fi
 	r.Findings = slices.DeleteFunc(r.Findings, func(f Finding) bool { return f.Change == Carried })
 	r.Resolved = nil
 
-	absent := make(map[string]*Finding, len(old.Findings))
-	for i := range old.Findings {
-		absent[old.Findings[i].ID] = &old.Findings[i]
-	}
+	earlier := indexFindings(old.Findings)
 	for i := range r.Findings {
 		f := &r.Findings[i]
 		f.Change, f.LastKnown = New, ""
-		if was := absent[f.ID]; was != nil {
+		if was := earlier.match(f); was != nil {
 			f.Change = changeOf(f, was)
 		}
 	}
-	for _, f := range r.Findings {
-		delete(absent, f.ID)
-	}
 
+	var absent []Finding
+	absent, r.Superseded = earlier.missingFrom(r.Findings)
 	coverage, oldClusters := r.coverage(), old.clustersByKey()
-	for _, was := range absent {
-		f := *was
+	for _, f := range absent {
 		f.FirstSeen = cmp.Or(f.FirstSeen, old.ScannedAt)
 		if c := oldClusters[f.ClusterKey()]; c != nil {
 			f.Version = cmp.Or(f.Version, c.Version)

@@ -27,6 +27,7 @@ func (r *Report) coverage() coverage {
 	for _, f := range r.Findings {
 		if f.StatusBeforeWaiver() == Unknown {
 			c.partlyUnknown[clusterRule{f.ClusterKey(), f.Rule}] = true
+			c.partlyUnknown[clusterRule{f.ClusterKey(), f.Alias.Rule}] = true
 		}
 	}
 	return c

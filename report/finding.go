@@ -47,6 +47,17 @@ type Finding struct {
 	LastKnown Status `json:"lastKnown,omitempty"`
 	// Waiver is present if the status is waived.
 	Waiver Exemption `json:"waiver,omitzero"`
+	// SplitFrom is the ID of the finding in which the first release reported this
+	// one's actions together with others.
+	SplitFrom string `json:"splitFrom,omitempty"`
+	// Alias is what the same cause is reported as when nodes come or go.
+	Alias Alias `json:"alias,omitzero"`
+}
+
+// Alias is a finding's rule and ID under the other of two rules that share causes.
+type Alias struct {
+	Rule string `json:"rule"`
+	ID   string `json:"id"`
 }
 
 // Change is how a finding stands to a baseline or to the live account.

@@ -37,6 +37,9 @@ type Report struct {
 	Rules    []Rule   `json:"rules"`
 	// Waivers are those in force, kept for the findings that a comparison carries.
 	Waivers Waivers `json:"-"`
+	// Superseded are the findings of a comparison's earlier report that go on under
+	// other IDs. They are not resolved, but a store that is keyed by ID must close them.
+	Superseded []Finding `json:"-"`
 }
 
 // Summary holds the report's totals.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -83,7 +84,12 @@ func (r *Report) whyUnused(w Waiver) string {
 	gapMayHideOne := slices.ContainsFunc(r.Gaps, func(g Gap) bool {
 		return g.Covers(w.Account, w.Region, "") && (g.Cluster == "" || w.coversCluster(g.Cluster))
 	})
+	parts := lists.Filter(r.Findings, func(f Finding) bool { return w.ID != "" && f.SplitFrom == w.ID })
 	switch {
+	case len(parts) > 0:
+		described := lists.Map(parts, func(f Finding) string { return fmt.Sprintf("%s (%s)", f.ID, strings.Join(f.Evidence.Actions, ", ")) })
+		return " no longer matches: its id stood for several faults, and each now has its own. Waive those that you accept: " +
+			text.List(described, "and") + "."
 	case gapMayHideOne:
 		return " matches no finding, but a gap could hide one."
 	case !inScope:
@@ -106,8 +112,19 @@ func (ws Waivers) apply(f *Finding) {
 func matchesIfSet(want, got string) bool { return want == "" || want == got }
 
 func (w Waiver) covers(f *Finding) bool {
-	return w.Rule == f.Rule && matchesIfSet(w.Account, f.Account) && matchesIfSet(w.Region, f.Region) &&
-		w.coversCluster(f.Cluster) && matchesIfSet(w.ID, f.ID)
+	return w.names(f) && matchesIfSet(w.Account, f.Account) && matchesIfSet(w.Region, f.Region) && w.coversCluster(f.Cluster)
+}
+
+// names reports whether the waiver's rule and ID are those of f or of its alias.
+// Whoever waives a whole rule has not accepted another rule's critical findings.
+func (w Waiver) names(f *Finding) bool {
+	switch w.Rule {
+	case f.Rule:
+		return matchesIfSet(w.ID, f.ID)
+	case f.Alias.Rule:
+		return w.ID == f.Alias.ID || (w.ID == "" && f.Severity != Critical)
+	}
+	return false
 }
 
 func (w Waiver) coversCluster(name string) bool { return w.Cluster == "" || iam.Match(w.Cluster, name) }

@@ -41,7 +41,7 @@ type hub struct {
 // queueResolved records what is to be archived before the baseline, the only
 // other trace of it, is replaced.
 func (h *hub) queueResolved(ctx context.Context, a *account) error {
-	a.toArchive = a.report.Resolved
+	a.toArchive = slices.Concat(a.report.Resolved, a.report.Superseded)
 	var queued []report.Finding
 	if err := h.store.readState(ctx, a, toArchiveState, &queued); err != nil {
 		return err
@@ -51,7 +51,7 @@ func (h *hub) queueResolved(ctx context.Context, a *account) error {
 	}
 	// A finding that has come back is no longer to be archived.
 	current := map[string]bool{}
-	for _, f := range slices.Concat(a.report.Findings, a.report.Resolved) {
+	for _, f := range slices.Concat(a.report.Findings, a.toArchive) {
 		current[f.ID] = true
 	}
 	queued = slices.DeleteFunc(queued, func(f report.Finding) bool { return current[f.ID] })

@@ -1,11 +1,13 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"sync"
 
@@ -76,11 +78,25 @@ func (record announced) withoutEnded(a *account) announced {
 		maps.Copy(kept.Findings, record.Findings)
 	}
 	for _, f := range a.report.Findings {
-		if status, ok := record.Findings[f.ID]; ok && f.Status != report.Waived {
+		if status := record.statusOf(&f); status != "" && f.Status != report.Waived {
 			kept.Findings[f.ID] = status
 		}
 	}
 	return kept
+}
+
+// statusOf returns the worst status with which f's cause was announced, under any
+// of its IDs, or "".
+func (record announced) statusOf(f *report.Finding) report.Status {
+	statuses := []report.Status{record.Findings[f.ID], record.Findings[f.Alias.ID]}
+	// Only the baseline tells whether the unsplit finding named this one's action.
+	if f.Change == report.Unchanged {
+		statuses = append(statuses, record.Findings[f.SplitFrom])
+	}
+	if slices.Contains(statuses, report.Fail) {
+		return report.Fail
+	}
+	return cmp.Or(statuses...)
 }
 
 // isNew reports whether f is yet to be announced. An unknown in a cluster with a gap is not:

@@ -19,12 +19,26 @@ import data.lib.text
 checks := check.or_pass(_findings) | calls.optional({"profile"}) if input.controller
 
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
-	some group in causes.denied(input.controller, calls.needed({"profile"}))
+	some group in array.concat(_stopping_launches, _stopping_cleanup)
 	message := sprintf("Karpenter %s %s call %s. %s", [
 		text.version, text.cannot(group),
 		text.list(group.evidence.actions), _consequence(group),
 	])
 }
+
+_attempts := calls.needed({"profile"})
+
+# These are apart from the rest, so that accepting a class that hangs on deletion
+# does not accept one that cannot launch.
+_stopping_launches := [causes.split_off(group, "launch") |
+	some group in causes.denied(input.controller, [attempt | some attempt in _attempts; attempt.call.effect == "launch"])
+]
+
+_stopping_cleanup := causes.denied(input.controller, [attempt |
+	some attempt in _attempts
+	attempt.call.effect != "launch"
+	not attempt.request in {other.request | some group in _stopping_launches; some other in group.attempts}
+])
 
 _consequence(group) := calls.consequence(group) if {
 	calls.severity(group) == "medium"

@@ -3,7 +3,7 @@
 # description: |
 #   Each version reads instance types, images, prices and more, and new versions
 #   read more. A denied read is critical if it stops the controller or its
-#   launches, and medium if it only degrades it.
+#   launches, and medium if it only degrades it. Each is a finding of its own.
 # custom:
 #   severity: critical
 #   controls: [CM-6]
@@ -19,7 +19,7 @@ import data.lib.text
 checks := check.or_pass(_findings) | calls.optional({"read"}) if input.controller
 
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
-	some group in causes.denied(input.controller, calls.needed({"read"}))
+	some group in causes.denied_by_action(input.controller, calls.needed({"read"}))
 	message := sprintf("Karpenter %s %s call %s. %s", [
 		text.version, text.cannot(group),
 		text.list(group.evidence.actions), calls.consequence(group),

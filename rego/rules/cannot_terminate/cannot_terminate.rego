@@ -17,7 +17,7 @@ import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.finding(group, message) if {
+_findings contains object.union(check.finding(group, message), {"alias_rule": "cannot-terminate-new-node"}) if {
 	some group in termination.blocked
 	stuck := causes.total(group.attempts)
 	stuck > 0

@@ -27,7 +27,7 @@ _results contains check.pass if {
 
 # A cause that also strands a live node is reported by cannot-terminate. With
 # the nodes unread, the next node's tags are not known either.
-_results contains check.finding(group, message) if {
+_results contains object.union(check.finding(group, message), {"alias_rule": "cannot-terminate"}) if {
 	not "nodes" in input.cluster.unread
 	some group in termination.blocked
 	count(group.resources) == 0
