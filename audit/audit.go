@@ -92,7 +92,9 @@ type state struct {
 // resolve is the one way from observations to installs. changes is by account ID.
 func (a *audit) resolve(s *snapshot.Snapshot, versions map[string]karpenter.Range, changes map[string]*install.Change) *state {
 	accounts, _ := parallel.Map(s.Accounts, func(account *snapshot.Account) (*install.Account, error) {
-		return a.resolver.Resolve(account, install.Settings{Now: s.TakenAt, Scope: s.Scope, Versions: versions, Change: changes[account.ID]}), nil
+		return a.resolver.Resolve(account, install.Settings{
+			Now: s.TakenAt, Scope: s.Scope, ReportedClusters: a.options.Clusters, Versions: versions, Change: changes[account.ID],
+		}), nil
 	})
 	return &state{snapshot: s, accounts: accounts, proposed: changes != nil}
 }

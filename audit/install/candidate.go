@@ -68,25 +68,19 @@ func (k candidate) replacedBy(pods []candidate) bool {
 	return slices.ContainsFunc(pods, func(pod candidate) bool { return k.trust.admits(pod.serviceAccount) })
 }
 
-// wasSeenWorking reports whether the role made a launch template of Karpenter's,
-// or CloudTrail shows it calling as Karpenter in the cluster's region.
-func (a *resolution) wasSeenWorking(c *cluster, k candidate) bool {
-	return len(a.templatesBy[iam.NameOf(k.role)]) > 0 || !a.lastCall(c, k.role).IsZero()
-}
-
 func (a *resolution) isLikely(c *cluster, k candidate) bool {
-	return k.mentionsKarpenter() || a.wasSeenWorking(c, k)
+	return k.mentionsKarpenter() || a.isKnownAsKarpenter(c, k.role)
 }
 
 // filterHosted returns those roles of a cluster's pods that look like the
 // controller, the best first.
 func (a *resolution) filterHosted(c *cluster, candidates []candidate, limit int) []candidate {
 	named, isNamed := lists.Find(candidates, func(k candidate) bool { return karpenter.Mentioned(k.serviceAccount.Name()) })
-	if isNamed && c.search.namedOnly == nil && c.hasResources() {
-		c.search.namedOnly = &named
+	if isNamed && c.search.matchedByNameOnly == nil && c.hasResources() {
+		c.search.matchedByNameOnly = &named
 	}
 	return a.filterByGrants(c, candidates, limit, func(k candidate, grants grantSummary) bool {
-		return a.wasSeenWorking(c, k) || k.looksLikeKarpenter(grants)
+		return a.isKnownAsKarpenter(c, k.role) || k.looksLikeKarpenter(grants)
 	})
 }
 
@@ -133,7 +127,7 @@ func (a *resolution) score(c *cluster, k candidate, grants grantSummary) int {
 	names := name + " " + string(k.serviceAccount)
 	score := 0
 	for _, sign := range []bool{
-		a.wasSeenWorking(c, k),
+		a.isKnownAsKarpenter(c, k.role),
 		grants.writtenForKarpenter() && slices.Contains(grants.clusters, c.install.Name),
 		k.hasChartServiceAccount(),
 		grants.writtenForKarpenter(),

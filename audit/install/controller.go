@@ -19,9 +19,9 @@ type search struct {
 	// linked are the roles that look like Karpenter's and that an association or a
 	// trust policy gives to a pod which works for this cluster.
 	linked []candidate
-	// namedOnly is the best of the roles for which only a name speaks.
-	namedOnly *candidate
-	chosen    *candidate
+	// matchedByNameOnly is the best of the roles for which only a name speaks.
+	matchedByNameOnly *candidate
+	chosen            *candidate
 
 	// associations and roles are Unread if one that was not read might be the controller's.
 	associations, roles snapshot.Lookup[struct{}]
@@ -45,7 +45,7 @@ func (a *resolution) findControllers() {
 	if slices.ContainsFunc(inScope, a.mayInvolveNeighbours) {
 		a.step(lists.Filter(a.clusters, func(c *cluster) bool { return c.install.OutOfScope }), a.findHostedRoles)
 	}
-	a.placeGuests()
+	a.placeControllers()
 	a.step(inScope, a.chooseLinkedRole)
 
 	taken, waitingRegions := map[string]bool{}, map[string]bool{}
@@ -100,11 +100,13 @@ func (a *resolution) findHostedRoles(c *cluster) {
 	}
 
 	limit := c.searchLimit()
-	if len(irsa) > 0 {
+	// Roles that have all fallen idle may be leftovers beside one with another name.
+	allIdle := a.allIdle(c)
+	if len(irsa) > 0 && !allIdle {
 		limit = quickSearchLimit
 	}
-	if len(pods) == 0 {
-		pods = a.filterHosted(c, a.otherAssociatedRoles(c), limit)
+	if len(pods) == 0 || allIdle {
+		pods = append(pods, a.filterHosted(c, a.otherAssociatedRoles(c, allIdle), limit)...)
 	}
 	if pending() {
 		return
@@ -112,9 +114,17 @@ func (a *resolution) findHostedRoles(c *cluster) {
 	if len(pods) == 0 && s.associationsUnread() && len(irsa) > 0 {
 		pods, irsa = a.behindUnreadAssociations(c, irsa)
 	}
-	if s.linked = slices.Concat(pods, irsa); len(s.linked) == 0 && s.creator == "" {
-		s.linked = a.filterHosted(c, trusting, limit)
+	s.linked = slices.Concat(pods, irsa)
+	if allIdle || (len(s.linked) == 0 && s.creator == "") {
+		unlikely := lists.Filter(trusting, func(k candidate) bool { return !a.isLikely(c, k) })
+		s.linked = append(s.linked, a.filterHosted(c, unlikely, limit)...)
 	}
+}
+
+// allIdle reports whether some roles were found so far, and IAM shows each to be idle.
+func (a *resolution) allIdle(c *cluster) bool {
+	roles := lists.Names(append(lists.Map(c.search.linked, func(k candidate) string { return k.role }), c.search.creator))
+	return len(roles) > 0 && !slices.ContainsFunc(roles, func(role string) bool { return a.activityOf(c, role) != idle })
 }
 
 func (a *resolution) flaggedRole(c *cluster) *candidate {
@@ -160,8 +170,11 @@ func (a *resolution) associatedRoles(c *cluster, wanted func(snapshot.ServiceAcc
 // otherAssociatedRoles returns the roles of the service accounts that do not
 // mention Karpenter: in a cluster with no resource of Karpenter's, only those in
 // kube-system.
-func (a *resolution) otherAssociatedRoles(c *cluster) []candidate {
+func (a *resolution) otherAssociatedRoles(c *cluster, creatorIsIdle bool) []candidate {
 	creator := c.search.creator
+	if creatorIsIdle {
+		creator = ""
+	}
 	// A template's creator spares this search, unless it may be one of these roles.
 	if creator != "" {
 		if t := a.trustOfRole(creator); !t.podIdentity && len(t.principals) == 0 {
@@ -204,6 +217,7 @@ func (a *resolution) chooseLinkedRole(c *cluster) {
 		return
 	case len(s.linked) > 0:
 		s.chosen = a.chooseAmong(c, s.linked)
+		a.checkPodHasRestarted(c)
 	case s.creator != "" && !a.outlivedItsCluster(c, a.trustOfRole(s.creator)):
 		s.chosen = &candidate{role: s.creator, source: FromLaunchTemplate}
 	}
@@ -222,7 +236,7 @@ func (a *resolution) concludeSearch(c *cluster, taken map[string]bool) {
 	}
 	if s.chosen == nil && in.Name != "" {
 		if s.chosen = a.findByGrants(c, taken); s.chosen == nil {
-			s.chosen = s.namedOnly
+			s.chosen = s.matchedByNameOnly
 		}
 		// With nothing to link a role to the cluster, an unread one may be the right one.
 		a.needForSearch(c, s.roles.Failures)

@@ -225,6 +225,25 @@ func TestTieBetweenRolesIsAGapUntilTheUserNamesOne(t *testing.T) {
 	same(t, "controller", c.RoleARN("green"), resolveOne(t, c).Controller.Value)
 }
 
+func TestAssociationThatThePodHasNotPickedUpIsAGap(t *testing.T) {
+	t.Parallel()
+	c := newProd().RemoveController()
+	c.Associate(chart, c.PutRole("new", podTrust, c.Policy))
+	c.AddCall(putIRSARole(c, "old", chart, c.Policy), time.Minute)
+	same(t, "gaps", []string{"us-east-1/prod --controller-role [controller]"}, gapsOf(resolve(t, c.Account)))
+
+	c.AddCall(c.RoleARN("new"), time.Second)
+	same(t, "controller after the restart", c.RoleARN("new"), resolveOne(t, c).Controller.Value)
+}
+
+func TestIdleRoleDoesNotEndTheSearch(t *testing.T) {
+	t.Parallel()
+	c := newProd().RemoveController()
+	c.SetLastUsed(putIRSARole(c, "KarpenterIRSA-prod", chart, c.Policy), 90*day)
+	c.SetLastUsed(putIRSARole(c, "x", "ops:autoscaler", c.Policy), time.Hour)
+	same(t, "controller", c.RoleARN("x"), resolveOne(t, c).Controller.Value)
+}
+
 func TestDeletedCreatorIsNoControllerEvenUnread(t *testing.T) {
 	t.Parallel()
 	c := newProd().RemoveController()

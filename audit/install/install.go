@@ -157,6 +157,9 @@ type NameConflict struct {
 	Role, Host, Name string
 	// OtherRole is the controller of the cluster that has that name, if it has one.
 	OtherRole string
+	// ByPolicyAlone says that only its policy shows the name, so the policy may have
+	// been copied and the name be right.
+	ByPolicyAlone bool
 }
 
 // Version is the version that an install is judged at.
@@ -236,6 +239,8 @@ type Settings struct {
 	// Now is when the account was read.
 	Now   time.Time
 	Scope snapshot.Scope
+	// ReportedClusters narrows the report further than Scope did the reading.
+	ReportedClusters []string
 	// Versions holds Karpenter's version by cluster name, and under "" for all.
 	Versions map[string]karpenter.Range
 	// Change is nil unless the account is as a plan or policy file would leave it.

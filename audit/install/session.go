@@ -58,16 +58,28 @@ func (a *resolution) findHost(c *cluster, t trust) (*cluster, snapshot.Lookup[sn
 	if role == "" || association.State != snapshot.Absent || slices.Contains(t.issuers, c.issuer()) || c.saved != nil {
 		return c, association
 	}
-	if guest, isGuest := lists.Find(c.search.linked, func(k candidate) bool { return k.role == role && k.host != nil }); isGuest {
-		return guest.host, a.associationOf(guest.host, role, t, guest.serviceAccount)
+	if placed, isPlaced := lists.Find(c.search.linked, func(k candidate) bool { return k.role == role && k.host != nil }); isPlaced {
+		return placed.host, a.associationOf(placed.host, role, t, placed.serviceAccount)
 	}
-	for _, other := range a.clusters {
-		// A host that works with the role itself shares it, and is no hub.
-		if other == c || other.install.Controller.Value == role || other.hosts(role) || !a.madeTemplate(c, role) {
-			continue
+	// A cluster that works with the role itself shares it, and is no hub.
+	possibleHubs := lists.Filter(a.clusters, func(other *cluster) bool {
+		return other != c && other.install.Controller.Value != role && !other.hosts(role) && a.activityOf(c, role) != idle
+	})
+	for _, hub := range possibleHubs {
+		if !a.madeTemplate(c, role) {
+			break
 		}
-		if there := a.associationOf(other, role, t, ""); there.Found() || slices.Contains(t.issuers, other.issuer()) {
-			return other, there
+		if there := a.associationOf(hub, role, t, ""); there.Found() || slices.Contains(t.issuers, hub.issuer()) {
+			return hub, there
+		}
+	}
+	// The link may be in a cluster that could not be read.
+	for _, hub := range possibleHubs {
+		if t.podIdentity && hub.search.associationsUnread() {
+			return c, snapshot.WithValue(hub.search.associations, snapshot.Association{})
+		}
+		if len(t.issuers) > 0 && len(hub.install.EKS.Failures) > 0 {
+			return hub, association
 		}
 	}
 	if a.worksFromUnscannedCluster(c, t) {
@@ -81,12 +93,12 @@ func (a *resolution) findHost(c *cluster, t trust) (*cluster, snapshot.Lookup[sn
 }
 
 // worksFromUnscannedCluster tells a hub in another account or region from a link
-// that is broken: the role is in use, and no cluster in sight can be the user.
+// that is broken: the role is in use, and no cluster in sight can be using it.
 func (a *resolution) worksFromUnscannedCluster(c *cluster, t trust) bool {
 	role := c.install.Controller.Value
 	unknownIssuer := slices.ContainsFunc(t.issuers, func(issuer string) bool { return a.clusterWithIssuer(issuer) == nil })
 	unscannedRegions := t.podIdentity && len(a.settings.Scope.Regions) > 0
-	usedInSight := slices.ContainsFunc(a.clusters, func(other *cluster) bool { return other != c && other.hosts(role) })
+	usedInSight := a.servesAnother(c, role)
 	if !c.install.EKS.Found() || usedInSight || (!unknownIssuer && !unscannedRegions) {
 		return false
 	}
@@ -94,7 +106,7 @@ func (a *resolution) worksFromUnscannedCluster(c *cluster, t trust) bool {
 	// calls are still on record.
 	a.events(c.install.Region)
 	lastUse := slices.MaxFunc([]time.Time{a.lastCall(c, role), a.lastUsed(role)}, time.Time.Compare)
-	return a.wasUsedLately(c, role) && lastUse.After(c.install.EKS.Value.CreatedAt.Add(longestSession))
+	return a.activityOf(c, role) == inUse && lastUse.After(c.install.EKS.Value.CreatedAt.Add(longestSession))
 }
 
 // associationOf returns the association of a cluster that gives a pod the role,

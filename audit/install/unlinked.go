@@ -144,7 +144,12 @@ func (a *resolution) checkUnreadAssociations(c *cluster, taken map[string]bool) 
 	s.roles = snapshot.Have(struct{}{})
 	rivals := a.listedCandidates(c, func(role *listedRole) bool { return role.trust.podIdentity && !taken[iam.NameOf(role.arn)] })
 	tooMany := len(rivals) > 2*searchBatch
-	if tooMany || len(a.filterByGrants(c, rivals, c.searchLimit(), c.fits)) > 0 || s.roles.State == snapshot.Unread {
+	// A cluster with no resources of its own may host a controller for another.
+	mayRunHere := func(k candidate, grants grantSummary) bool {
+		mayWorkForAnother := !c.hasResources() && grants.writtenForKarpenter() && a.activityOf(c, k.role) != idle
+		return c.fits(k, grants) || mayWorkForAnother
+	}
+	if tooMany || len(a.filterByGrants(c, rivals, c.searchLimit(), mayRunHere)) > 0 || s.roles.State == snapshot.Unread {
 		a.needForSearch(c, s.associations.Failures)
 	}
 }
@@ -152,7 +157,7 @@ func (a *resolution) checkUnreadAssociations(c *cluster, taken map[string]bool) 
 // followAssumeRole goes from a pod's role that cannot launch to the role that it
 // assumes for the work, as with Karpenter's assumeRoleARN setting.
 func (a *resolution) followAssumeRole(c *cluster, pod *candidate) *candidate {
-	if pod == nil || a.wasSeenWorking(c, *pod) {
+	if pod == nil || a.isKnownAsKarpenter(c, pod.role) {
 		return pod
 	}
 	grants := a.grantsOf(pod.role)

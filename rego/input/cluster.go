@@ -81,6 +81,8 @@ type NameConflict struct {
 	Name string `json:"name"`
 	// OtherRole is the controller of the cluster that has that name, or empty.
 	OtherRole string `json:"other_role"`
+	// ByPolicyAlone says that only its policy shows the name.
+	ByPolicyAlone bool `json:"by_policy_alone"`
 }
 
 // AccessEntry is an EKS access entry.

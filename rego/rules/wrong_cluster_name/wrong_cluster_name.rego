@@ -28,6 +28,14 @@ _findings contains check.fail(conflict.name, _message(conflict), details) if {
 }
 
 _message(conflict) := sprintf(
+	concat(" ", [
+		"The policy of the Karpenter in %[1]s (%[2]s) is written for %[3]s, which has a controller of its own.",
+		"If its cluster name is %[3]s too, each terminates the other's nodes. If not, it can launch nothing.",
+	]),
+	[conflict.host, text.name(conflict.role), conflict.name],
+) if {
+	conflict.by_policy_alone
+} else := sprintf(
 	"The Karpenter in %s (%s) works under the cluster name %s, as does that cluster's own (%s). Each terminates the other's nodes.",
 	[conflict.host, text.name(conflict.role), conflict.name, text.name(conflict.other_role)],
 ) if {

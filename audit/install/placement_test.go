@@ -48,6 +48,11 @@ func TestHub(t *testing.T) {
 			"with the spoke's old role left behind": {want: guest, change: func(c *cluster) {
 				putIRSARole(c.RemoveTemplates(), "old", chart, c.Policy)
 			}},
+			"with the spoke's nodes in the hub's security group": {want: guest, change: func(c *cluster) {
+				for _, node := range c.Nodes() {
+					node.SecurityGroups = []string{c.Region.EKS["hub"].ControlPlane.Value.SecurityGroup}
+				}
+			}},
 			"named by flag": {want: "prod=prod-karpenter by flag in hub", change: func(c *cluster) {
 				c.RemoveTemplates().Snapshot.Scope.ControllerRoles = map[string]string{"prod": "prod-karpenter"}
 			}},
@@ -76,6 +81,16 @@ func TestHub(t *testing.T) {
 			})
 		}
 	}
+}
+
+func TestLinkInAnUnreadHubIsUnknown(t *testing.T) {
+	t.Parallel()
+	spoke := newProd()
+	runIn(spoke.AddCluster(east, "hub").RemoveController().RemoveResources(), spoke, install.FromPodIdentity)
+	spoke.Deny("eks:ListPodIdentityAssociations", "hub")
+	installs := resolve(t, spoke.Account).Installs
+	prod, _ := lists.Find(installs, func(in *install.Install) bool { return in.Name == "prod" })
+	same(t, "association", snapshot.Unread, prod.Associations[spoke.Controller].State)
 }
 
 func TestHubIsToldFromABrokenLink(t *testing.T) {
@@ -177,6 +192,17 @@ func TestTwoClustersWithOneName(t *testing.T) {
 	}
 }
 
+func TestPolicyWrittenForANeighbourThatHasItsOwnController(t *testing.T) {
+	t.Parallel()
+	prod := newProd()
+	dev := misname(prod)
+	installs := resolve(t, prod.Account).Installs
+	same(t, "conflicts in dev", []install.NameConflict{
+		{Role: dev.Controller, Host: "dev", Name: "prod", OtherRole: prod.Controller, ByPolicyAlone: true},
+	}, installs[0].NameConflicts)
+	same(t, "conflicts in prod", nil, installs[1].NameConflicts)
+}
+
 func TestNameThatFitsNoCluster(t *testing.T) {
 	t.Parallel()
 	typo := newProd().RemoveController().RemoveControlPlane()
@@ -194,7 +220,10 @@ func TestNameThatFitsNoCluster(t *testing.T) {
 func TestNoNameConflict(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(prod *cluster){
-		"a copied policy under which nothing was launched": func(prod *cluster) { misname(prod) },
+		"a leftover role with a neighbour's policy": func(prod *cluster) {
+			dev := misname(prod)
+			dev.SetLastUsed(dev.Controller, 90*day)
+		},
 		"clusters that share a security group": func(prod *cluster) {
 			dev := prod.AddCluster(east, "dev")
 			dev.PutPolicy("dev-karpenter", unscoped)
