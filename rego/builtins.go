@@ -18,6 +18,7 @@ import (
 func registerBuiltins() {
 	registerSearchBuiltins()
 	registerFindAdmitted()
+	registerMatchEvent()
 	opa.RegisterBuiltin2(declare("iam.decide", "Decides a request for a principal.",
 		decisionType, anyObject, anyObject), decide)
 	opa.RegisterBuiltin3(declare("iam.decide_with", "Decides a request for a principal, with the layers of its resource too.",

@@ -36,6 +36,7 @@ var permissions = []Permission{
 	{"eks:ListPodIdentityAssociations", "the service accounts that have roles", EveryScan},
 	{"events:DescribeRule", "the events that reach the interruption queue", EveryScan},
 	{"events:ListRuleNamesByTarget", "the rules that feed the interruption queue", EveryScan},
+	{"events:ListTargetsByRule", "the roles through which those rules send", Optional},
 	{"iam:GetAccountAuthorizationDetails", "a faster scan of an account with dozens of clusters", Optional},
 	{"iam:GetInstanceProfile", "a profile's tags and node role", EveryScan},
 	{"iam:GetOpenIDConnectProvider", "whether IRSA tokens are accepted", EveryScan},

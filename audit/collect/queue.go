@@ -58,15 +58,50 @@ func (r regionReader) rulesTargeting(ctx context.Context, queueARN string) ([]sn
 		}
 	}
 	rules, err := parallel.Map(lists.Names(names), func(name string) (snapshot.EventRule, error) {
-		out, err := client.DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: &name})
+		var out *eventbridge.DescribeRuleOutput
+		var targets snapshot.Lookup[[]snapshot.EventTarget]
+		var err error
+		parallel.Do(
+			func() { out, err = client.DescribeRule(ctx, &eventbridge.DescribeRuleInput{Name: &name}) },
+			func() { targets = listing(listTargets(ctx, client, name, queueARN)) })
 		if err != nil {
 			return snapshot.EventRule{}, unlessMissing(err)
 		}
-		rule := snapshot.EventRule{ARN: aws.ToString(out.Arn), Enabled: out.State != eventtypes.RuleStateDisabled, Pattern: aws.ToString(out.EventPattern)}
+		rule := snapshot.EventRule{ARN: aws.ToString(out.Arn), Enabled: out.State != eventtypes.RuleStateDisabled, Pattern: aws.ToString(out.EventPattern), Targets: targets}
 		if rule.Pattern == "" {
 			return snapshot.EventRule{}, nil // it runs on a schedule, and carries no event
 		}
 		return rule, nil
 	})
 	return lists.Filter(rules, func(rule snapshot.EventRule) bool { return rule.ARN != "" }), err
+}
+
+// listTargets returns those of a rule's targets that name the queue.
+func listTargets(ctx context.Context, client *eventbridge.Client, rule, queueARN string) ([]snapshot.EventTarget, error) {
+	var targets []snapshot.EventTarget
+	for input := (&eventbridge.ListTargetsByRuleInput{Rule: &rule}); ; {
+		page, err := client.ListTargetsByRule(ctx, input)
+		if err != nil {
+			return nil, unlessMissing(err)
+		}
+		for _, target := range page.Targets {
+			if aws.ToString(target.Arn) == queueARN {
+				targets = append(targets, eventTargetOf(target))
+			}
+		}
+		if input.NextToken = page.NextToken; aws.ToString(page.NextToken) == "" {
+			return targets, nil
+		}
+	}
+}
+
+func eventTargetOf(target eventtypes.Target) snapshot.EventTarget {
+	var template string
+	if target.InputTransformer != nil {
+		template = aws.ToString(target.InputTransformer.InputTemplate)
+	}
+	return snapshot.EventTarget{
+		ID: aws.ToString(target.Id), Role: aws.ToString(target.RoleArn),
+		Input: snapshot.TargetInputOf(aws.ToString(target.Input), aws.ToString(target.InputPath), template),
+	}
 }

@@ -60,8 +60,10 @@ type Install struct {
 	// Settings holds the features that are the same for every class.
 	Settings Features
 	Queue    Fact[snapshot.Queue]
-	Classes  []*Class
-	Pools    []*Pool
+	// QueueFedBeforeChange says that rules fed its queue before the change being judged.
+	QueueFedBeforeChange bool
+	Classes              []*Class
+	Pools                []*Pool
 
 	// NodeRoles are the roles of its classes and of its running nodes.
 	NodeRoles Fact[[]string]
@@ -91,7 +93,7 @@ type Install struct {
 // Roles returns the roles of its nodes, its controller and its CNI, and those
 // that Pod Identity chains through.
 func (in *Install) Roles() []string {
-	roles := slices.Concat(in.NodeRoles.Value, []string{in.Controller.Value, in.CNIRole.Value})
+	roles := slices.Concat(in.NodeRoles.Value, in.targetRoles(), []string{in.Controller.Value, in.CNIRole.Value})
 	for _, association := range in.Associations {
 		roles = append(roles, association.Value.Role)
 	}

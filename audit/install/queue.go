@@ -11,9 +11,14 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// describeQueue takes the queue that the controller's policies name. If they name
-// none that exists, one under a usual name counts if EventBridge rules feed it.
 func (a *resolution) describeQueue(c *cluster) {
+	a.findQueue(c)
+	a.describeTargets(c)
+}
+
+// findQueue takes the queue that the controller's policies name. If they name
+// none that exists, one under a usual name counts if EventBridge rules feed it.
+func (a *resolution) findQueue(c *cluster) {
 	in := c.install
 	if a.usesSavedConclusions(c) {
 		in.Queue = a.savedQueue(c)

@@ -229,10 +229,10 @@ lifecycle_calls:
   - {job: delete-profile, action: "iam:RemoveRoleFromInstanceProfile", on: profile, effect: degraded, without: deleting a node class hangs}
   - {job: delete-profile, action: "iam:DeleteInstanceProfile", on: profile, effect: degraded, without: deleting a node class hangs}
 
-# The events that must reach the interruption queue.
+# The events that must reach the interruption queue. A rebalance recommendation is
+# not among them: Karpenter only writes a Kubernetes event for it.
 events:
-  - {source: aws.health, type: AWS Health Event}
-  - {source: aws.ec2, type: EC2 Spot Instance Interruption Warning}
-  - {source: aws.ec2, type: EC2 Instance Rebalance Recommendation}
-  - {source: aws.ec2, type: EC2 Instance State-change Notification}
+  - {source: aws.health, type: AWS Health Event, details: [{service: [EC2], eventTypeCategory: [scheduledChange]}]}
+  - {source: aws.ec2, type: EC2 Spot Instance Interruption Warning, feature: spot}
+  - {source: aws.ec2, type: EC2 Instance State-change Notification, details: [{state: [stopping, stopped]}, {state: [shutting-down, terminated]}]}
   - {source: aws.ec2, type: EC2 Capacity Reservation Instance Interruption Warning, feature: capacity-reservation, versions: 1.10..}

@@ -44,10 +44,13 @@ type RequiredTag struct {
 
 // Event is an EventBridge event that the controller acts on.
 type Event struct {
-	Source   string  `json:"source" yaml:"source"`
-	Type     string  `json:"type" yaml:"type"`
-	Feature  Feature `json:"feature" yaml:"feature"`
-	Versions Range   `json:"-" yaml:"versions"`
+	Source string `json:"source" yaml:"source"`
+	Type   string `json:"type" yaml:"type"`
+	// Details are the cases of the event that must each arrive, as fields of its
+	// detail. Of a field's values, any one will do.
+	Details  []map[string][]string `json:"details" yaml:"details"`
+	Feature  Feature               `json:"feature" yaml:"feature"`
+	Versions Range                 `json:"-" yaml:"versions"`
 }
 
 // dataFile is the content of karpenter.yaml.

@@ -145,21 +145,35 @@ func (a *applier) putRule(r *tfplan.Resource) {
 	a.rules[rule.ARN] = rule
 	a.attachWarningsTo(rule.ARN)
 	for _, queue := range a.queues {
-		if slices.ContainsFunc(queue.Rules.Value, ruleAt(rule.ARN)) {
+		if former, feeds := lists.Find(queue.Rules.Value, ruleAt(rule.ARN)); feeds {
+			rule.Targets = former.Targets
 			queue.Rules.Value = upsert(queue.Rules.Value, rule, ruleAt(rule.ARN))
 		}
 	}
 }
 
+// targetWithID matches every target if the plan does not give the ID.
+func targetWithID(id string) func(snapshot.EventTarget) bool {
+	return func(target snapshot.EventTarget) bool { return id == "" || target.ID == id }
+}
+
+// destroyTarget takes the rule off the queue, unless another of its targets names the queue too.
 func (a *applier) destroyTarget(r *tfplan.Resource) {
 	a.editQueue(r.Before.TextOf("arn"), func(queue *snapshot.Queue) {
-		queue.Rules.Value = without(queue.Rules.Value, ruleAt(a.ruleARN(r, r.Before, r.Before.TextOf("rule"))))
+		isRule := ruleAt(a.ruleARN(r, r.Before, r.Before.TextOf("rule")))
+		rule, _ := lists.Find(queue.Rules.Value, isRule)
+		rule.Targets.Value = without(rule.Targets.Value, targetWithID(r.Before.TextOf("target_id")))
+		if len(rule.Targets.Value) > 0 {
+			queue.Rules.Value = upsert(queue.Rules.Value, rule, isRule)
+		} else {
+			queue.Rules.Value = without(queue.Rules.Value, isRule)
+		}
 	})
 }
 
 func (a *applier) putTarget(r *tfplan.Resource) {
 	// Only the default bus gets AWS's own events.
-	if !r.Changes("arn") || customBus(r.After) != "" {
+	if !slices.ContainsFunc([]string{"arn", "role_arn", "input", "input_path", "input_transformer"}, r.Changes) || customBus(r.After) != "" {
 		return
 	}
 	if r.Updates {
@@ -172,8 +186,9 @@ func (a *applier) putTarget(r *tfplan.Resource) {
 		return
 	}
 	a.editQueue(arn, func(queue *snapshot.Queue) {
-		name, known := a.nameIn(r, "rule", tfplan.EventRule)
-		if !known {
+		name, ruleKnown := a.nameIn(r, "rule", tfplan.EventRule)
+		role, roleKnown := a.arnIn(r, "role_arn", tfplan.Role)
+		if !ruleKnown || !roleKnown {
 			markRulesUnread(queue)
 			return
 		}
@@ -183,6 +198,22 @@ func (a *applier) putTarget(r *tfplan.Resource) {
 			rule = snapshot.EventRule{ARN: ruleARN, Enabled: true}
 			a.pendingWarnings = append(a.pendingWarnings, r.Address+": its rule is not in the plan, and was not read.")
 		}
+		former, _ := lists.Find(queue.Rules.Value, ruleAt(ruleARN))
+		target := snapshot.EventTarget{ID: r.After.TextOf("target_id"), Role: role, Input: a.plannedInput(r)}
+		sameID := func(other snapshot.EventTarget) bool { return target.ID != "" && other.ID == target.ID }
+		// Targets that were not read are already taken to have no role and no input.
+		if rule.Targets = former.Targets; rule.Targets.Found() || target.Role != "" || target.Input != snapshot.WholeEvent {
+			rule.Targets = snapshot.Have(upsert(former.Targets.Value, target, sameID))
+		}
 		queue.Rules.Value = upsert(queue.Rules.Value, rule, ruleAt(ruleARN))
 	})
+}
+
+func (a *applier) plannedInput(r *tfplan.Resource) snapshot.TargetInput {
+	constant, path, template := r.After.Get("input"), r.After.Get("input_path"), r.After.Block("input_transformer").Get("input_template")
+	if constant.Unknown || path.Unknown || template.Unknown {
+		a.warnUnknown(r, "its input")
+		return snapshot.RebuiltEvent
+	}
+	return snapshot.TargetInputOf(constant.Text, path.Text, template.Text)
 }

@@ -40,6 +40,12 @@ func TestApplyQueue(t *testing.T) {
 		entries: []Entry{Create("aws_cloudwatch_event_target.new", liveTarget), Destroy("aws_cloudwatch_event_target.old", liveTarget)},
 		notes:   []string{nothingChanges},
 	}, {
+		name:    "a target is set to send a part of the event",
+		entries: []Entry{Update("aws_cloudwatch_event_target.t", liveTarget, Object{"input_path": "$.detail"})},
+		want: func(_ *snapshot.Account, c *outcome) {
+			c.Queue.Value.Rules.Value[0].Targets = snapshot.Have([]snapshot.EventTarget{{Input: snapshot.ReplacedEvent}})
+		},
+	}, {
 		name:    "a target on another bus gets no interruptions",
 		entries: []Entry{Create("aws_cloudwatch_event_target.t", Merge(liveTarget, Object{"event_bus_name": "orders"}))},
 		notes:   []string{nothingChanges},

@@ -122,4 +122,6 @@ type EventRule struct {
 	ARN     string `json:"arn"`
 	Enabled bool   `json:"enabled"`
 	Pattern string `json:"pattern"`
+	// Targets are those that name the queue. Format 1 has none.
+	Targets Lookup[[]EventTarget] `json:"targets,omitzero"`
 }

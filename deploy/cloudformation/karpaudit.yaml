@@ -171,6 +171,7 @@ Resources:
                   - eks:ListPodIdentityAssociations
                   - events:DescribeRule
                   - events:ListRuleNamesByTarget
+                  - events:ListTargetsByRule
                   - iam:GetAccountAuthorizationDetails
                   - iam:GetInstanceProfile
                   - iam:GetOpenIDConnectProvider

@@ -100,7 +100,10 @@ func (c *Cluster) PutImage(id string) string {
 func (c *Cluster) PutQueue(name string) {
 	arn := c.ARN("sqs", c.RegionName, name)
 	rule := func(source string) snapshot.EventRule {
-		return snapshot.EventRule{ARN: c.ARN("events", c.RegionName, "rule/"+name+"-"+source), Enabled: true, Pattern: `{"source":["aws.` + source + `"]}`}
+		return snapshot.EventRule{
+			ARN: c.ARN("events", c.RegionName, "rule/"+name+"-"+source), Enabled: true, Pattern: `{"source":["aws.` + source + `"]}`,
+			Targets: snapshot.Have([]snapshot.EventTarget{{ID: "queue"}}),
+		}
 	}
 	snapshot.Put(&c.Region.Queues, name, snapshot.Queue{
 		ARN: arn, Rules: snapshot.Have([]snapshot.EventRule{rule("ec2"), rule("health")}),

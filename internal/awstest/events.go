@@ -36,6 +36,30 @@ var queueHandlers = map[string]handler{
 		}
 		return notFound(noSuchResource, r.Params.Get("Name"))
 	},
+	"ListTargetsByRule": func(r *request) any {
+		var targets []object
+		for _, name := range lists.Keys(r.region().Queues) {
+			queue := r.region().Queues[name]
+			rule, _ := lists.Find(queue.Rules.Value, func(rule snapshot.EventRule) bool { return iam.NameOf(rule.ARN) == r.Params.Get("Rule") })
+			for _, target := range rule.Targets.Value {
+				targets = append(targets, eventTarget(queue.ARN, target))
+			}
+		}
+		targets, next := page(r, targets, "NextToken", "")
+		return object{"Targets": targets, "NextToken": next}
+	},
+}
+
+func eventTarget(queueARN string, target snapshot.EventTarget) object {
+	reply := object{"Id": target.ID, "Arn": queueARN, "RoleArn": target.Role}
+	switch target.Input {
+	case snapshot.ReplacedEvent:
+		reply["InputPath"] = "$.detail"
+	case snapshot.RebuiltEvent:
+		reply["InputTransformer"] = object{"InputTemplate": "<aws.events.event.json>"}
+	case snapshot.WholeEvent:
+	}
+	return reply
 }
 
 // trailHandlers take every event in the snapshot to be recent.

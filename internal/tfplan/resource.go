@@ -61,7 +61,7 @@ var keptAttributes = map[string][]string{
 	Queue:       {"arn", "id", "url", "region", "name", "name_prefix", "policy", "kms_master_key_id"},
 	QueuePolicy: {"region", "queue_url", "policy"},
 	EventRule:   {"arn", "id", "region", "name", "name_prefix", "event_bus_name", "event_pattern", "state", "is_enabled"},
-	EventTarget: {"arn", "region", "rule", "event_bus_name"},
+	EventTarget: {"arn", "region", "rule", "event_bus_name", "target_id", "role_arn", "input", "input_path", "input_transformer"},
 	// Of a look-up that is put off until apply, the plan still shows the name.
 	"data." + Role:    {"name"},
 	"data." + Cluster: {"name"},

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/install"
@@ -113,18 +112,6 @@ type Image struct {
 	Name string `json:"name"`
 }
 
-// Queue is the interruption queue.
-type Queue struct {
-	ARN string `json:"arn"`
-	// State is absent if the queue is referred to but does not exist.
-	State  State        `json:"state"`
-	Policy access.Layer `json:"policy"`
-	KMSKey string       `json:"kms_key"`
-	// Rules are the EventBridge rules that target the queue.
-	Rules      []snapshot.EventRule `json:"rules"`
-	RulesState State                `json:"rules_state"`
-}
-
 func (v *View) cluster(c *install.Install) Cluster {
 	cluster := Cluster{
 		Name:            c.NameSetting,
@@ -144,7 +131,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		Profiles:        v.profiles(c),
 		Subnets:         describeResources(c.Subnets.Value, c.Region),
 		SecurityGroups:  describeResources(c.SecurityGroups.Value, c.Region),
-		Queue:           describeQueue(c.Queue),
+		Queue:           v.queue(c),
 		Refusals:        lists.Map(c.Refusals, describeRefusal),
 	}
 	for i := range c.NodeGroups {
@@ -221,23 +208,4 @@ func (v *View) profiles(c *install.Install) []Profile {
 		})
 	}
 	return profiles
-}
-
-func describeQueue(fact install.Fact[snapshot.Queue]) *Queue {
-	if fact.State != snapshot.Found {
-		return nil
-	}
-	live := fact.Value
-	queue := &Queue{
-		ARN:        live.ARN,
-		State:      stateOf(live.Attributes.State),
-		Policy:     access.Layer{Kind: iam.Resource},
-		KMSKey:     live.Attributes.Value.KMSKey,
-		Rules:      live.Rules.Value,
-		RulesState: stateOf(live.Rules.State),
-	}
-	if document := live.Attributes.Value.Policy; document != "" || !live.Attributes.Found() {
-		queue.Policy.Policies = []snapshot.Policy{{Name: "queue policy", Document: document}}
-	}
-	return queue
 }

@@ -1,36 +1,36 @@
 # METADATA
-# description: Matches EventBridge patterns, as far as an event's envelope goes.
+# description: Matches EventBridge patterns against the events that AWS sends.
 package lib.events
 
 # METADATA
-# description: Whether a pattern, as text, matches an event. The answer is yes, no or maybe.
-matches(pattern, event) := _first_of(["no", "maybe", "yes"], answers) if {
-	json.is_valid(pattern)
-	parsed := json.unmarshal(pattern)
-	is_object(parsed)
-	not parsed["$or"]
-	fields := {"source": event.source, "detail-type": event.type, "account": input.account.id, "region": input.cluster.region}
-	answers := {_field(object.get(parsed, name, null), value) | some name, value in fields}
-} else := "maybe"
+# description: |
+#   Whether a pattern, as text, matches an event. The answer is yes, no or maybe.
+#   The event has a source, a type, and optionally a detail: fields with their values.
+matches(pattern, event) := karpaudit.match_event(pattern, {
+	"values": object.union(_envelope(event), {_in_detail(name): values | some name, values in detail}),
+	"varying": array.concat(["id", "time", "resources"], [_in_detail(name) | some name in shape.varying]),
+	"open": shape.open,
+}) if {
+	shape := object.get(_shapes, event.type, {"values": {}, "varying": [], "open": ["detail"]})
+	detail := object.union(shape.values, object.get(event, "detail", {}))
+}
 
-_field(filters, value) := _first_of(["yes", "maybe", "no"], {"no"} | {_filter(filter, value) | some filter in filters}) if {
-	filters != null
-} else := "yes"
+_envelope(event) := {
+	"version": ["0"],
+	"source": [event.source],
+	"detail-type": [event.type],
+	"account": [input.account.id],
+	"region": [input.cluster.region],
+}
 
-_first_of(order, answers) := [answer | some answer in order; answer in answers][0]
+_in_detail(name) := concat(".", ["detail", name])
 
-_filter(filter, value) := _answer(filter == value) if {
-	is_string(filter)
-} else := _answer(startswith(value, filter.prefix)) if {
-	is_string(filter.prefix)
-} else := _answer(endswith(value, filter.suffix)) if {
-	is_string(filter.suffix)
-} else := _answer(glob.match(filter.wildcard, null, value)) if {
-	is_string(filter.wildcard)
-} else := _answer(lower(value) == lower(filter["equals-ignore-case"])) if {
-	is_string(filter["equals-ignore-case"])
-} else := "maybe"
-
-_answer(true) := "yes"
-
-_answer(false) := "no"
+# The EC2 guide lists these events' details in full. Any other may have further fields.
+_shapes := {
+	"EC2 Spot Instance Interruption Warning": {
+		"values": {"instance-action": ["terminate"]},
+		"varying": ["instance-id"],
+		"open": [],
+	},
+	"EC2 Instance State-change Notification": {"values": {}, "varying": ["instance-id", "state"], "open": []},
+}
