@@ -25,5 +25,6 @@ func findAdmitted(call opa.BuiltinContext, layerTerm, callerTerm, requestTerm, c
 	if err := errors.Join(layerErr, callerErr, requestErr, choicesErr); err != nil {
 		return nil, err
 	}
-	return toTerm(iam.FindAdmitted(sessionOf(call.Context).parser.Layer(layer), caller, request, choices))
+	path := sessionOf(call.Context).parser.Path(layer)
+	return toTerm(iam.FindAdmitted(path[0], caller, request, choices, path[1:]...))
 }

@@ -3,7 +3,6 @@ package access
 import (
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // Evaluator decides requests in one account, and keeps the questions for AWS's
@@ -24,12 +23,12 @@ func NewEvaluator(parser *Parser, answers map[string]snapshot.Lookup[snapshot.Si
 
 // Decide is iam.Decide, with the simulator standing in for SCPs that cannot be read.
 func (e *Evaluator) Decide(p *ParsedPrincipal, request iam.Request, path ...Layer) iam.Decision {
-	layers := lists.Map(path, e.parser.Layer)
+	layers := e.parser.Path(path...)
 	decision := iam.Decide(p.Principal, request, layers...)
 	if p.scpsUnread && decision.Verdict != iam.Denied {
 		decision = e.withSimulatedSCPs(p, request, decision)
 	}
-	e.sample(p, request, layers, decision.Verdict)
+	e.sample(p, request, layers, decision)
 	return decision
 }
 
@@ -37,7 +36,7 @@ func (e *Evaluator) Decide(p *ParsedPrincipal, request iam.Request, path ...Laye
 func (e *Evaluator) Refuses(p *ParsedPrincipal, request iam.Request) bool {
 	refused := p.Refuses(request)
 	if refused {
-		e.sample(p, request, nil, iam.Denied)
+		e.sample(p, request, nil, iam.Decision{Verdict: iam.Denied})
 	}
 	return refused
 }

@@ -55,7 +55,7 @@ func TestSamplesAreWhatTheSimulatorCanCheck(t *testing.T) {
 	parser := new(access.Parser)
 	identity := layer(iam.Identity, allowEC2)
 	p := parser.Session(access.Session{ARN: roleARN, Layers: []access.Layer{identity}})
-	limited := parser.Session(access.Session{ARN: roleARN + "-2", Layers: []access.Layer{identity, layer(iam.Session, allowEC2)}})
+	limited := parser.Session(access.Session{ARN: roleARN + "-2", Layers: []access.Layer{identity, layer(iam.Session, `{"Statement":[]}`)}})
 	e := access.NewEvaluator(parser, nil)
 	e.KeepSamples()
 	e.Decide(limited, terminate)

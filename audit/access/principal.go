@@ -35,6 +35,8 @@ type Session struct {
 	OnInstance bool `json:"on_instance"`
 	// Layers are its identity policies and their limits.
 	Layers []Layer `json:"layers"`
+	// Endpoints are the VPC endpoints through which its calls go.
+	Endpoints []Endpoint `json:"endpoints"`
 	// SCPsUnread leaves the organization's answer to the IAM simulator.
 	SCPsUnread bool `json:"scps_unread"`
 }
@@ -42,11 +44,27 @@ type Session struct {
 // Layer is a set of policies of which one must allow a request. A policy with an
 // empty document could not be read.
 type Layer struct {
-	// Kind is identity, boundary, session, scp, trust or resource.
+	// Kind is identity, boundary, session, scp, tag-policy, trust, resource,
+	// key-policy, key-grant or endpoint-policy.
 	Kind iam.LayerKind `json:"kind"`
 	// Target is the root, unit or account that a level of SCPs is attached to.
 	Target   string            `json:"target"`
 	Policies []snapshot.Policy `json:"policies"`
+	// Context holds the keys that a request has by meeting the layer: those of an
+	// endpoint's network, or of a resource's owner.
+	Context iam.Context `json:"context"`
+	// RCPs are the resource control policies over the role, queue or key that the
+	// layer belongs to. They count wherever the layer does.
+	RCPs []snapshot.PolicyLevel `json:"rcps"`
+}
+
+// Endpoint is a VPC endpoint with its policy.
+type Endpoint struct {
+	Layer
+	// Service is the prefix of the actions that go through it, and Region is where
+	// they go. An empty one stands for any.
+	Service string `json:"service"`
+	Region  string `json:"region"`
 }
 
 // PolicySize is a policy's length as IAM's quotas count it.

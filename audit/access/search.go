@@ -26,7 +26,7 @@ func (e *Evaluator) Search(p *ParsedPrincipal, query iam.Query, known ...iam.Req
 					Allow: found.Allow, Request: witness.Request, Decision: decision, Known: found.Known,
 					Example: found.Witnesses[len(found.Witnesses)-1].Request, Description: found.Description,
 				})
-				e.sample(p, witness.Request, nil, decision.Verdict)
+				e.sample(p, witness.Request, nil, decision)
 				break
 			}
 			found.Known = nil

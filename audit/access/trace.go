@@ -1,9 +1,6 @@
 package access
 
-import (
-	"github.com/karpaudit/karpaudit/audit/iam"
-	"github.com/karpaudit/karpaudit/internal/lists"
-)
+import "github.com/karpaudit/karpaudit/audit/iam"
 
 // Trace is the whole reasoning behind one decision.
 type Trace struct {
@@ -19,7 +16,7 @@ type Trace struct {
 func (e *Evaluator) Trace(p *ParsedPrincipal, request iam.Request, path ...Layer) Trace {
 	trace := Trace{
 		Decision: e.Decide(p, request, path...),
-		Layers:   iam.Explain(p.Principal, request, lists.Map(path, e.parser.Layer)...),
+		Layers:   iam.Explain(p.Principal, request, e.parser.Path(path...)...),
 		Context:  p.KnownContext(request),
 	}
 	if p.scpsUnread {

@@ -102,7 +102,7 @@ type organization struct {
 	description parallel.Memo[struct{}, snapshot.Lookup[snapshot.Membership]]
 	enabled     parallel.Memo[struct{}, bool]
 	parents     parallel.Memo[string, string]
-	levels      parallel.Memo[string, snapshot.SCPLevel]
+	levels      parallel.Memo[string, snapshot.PolicyLevel]
 	documents   parallel.Memo[string, string]
 }
 
@@ -172,7 +172,7 @@ func (o *organization) membership(ctx context.Context, account string) (snapshot
 	if err := errors.Join(err, chainErr); err != nil {
 		return membership, err
 	}
-	levels, err := parallel.Map(chain, func(target string) (snapshot.SCPLevel, error) { return o.level(ctx, target) })
+	levels, err := parallel.Map(chain, func(target string) (snapshot.PolicyLevel, error) { return o.level(ctx, target) })
 	if err == nil {
 		m.SCPs = snapshot.Have(levels)
 	}
@@ -215,20 +215,20 @@ func (o *organization) ancestry(ctx context.Context, account string) ([]string, 
 	return chain, nil
 }
 
-func (o *organization) level(ctx context.Context, target string) (snapshot.SCPLevel, error) {
-	return o.levels.Get(target, func() (snapshot.SCPLevel, error) {
+func (o *organization) level(ctx context.Context, target string) (snapshot.PolicyLevel, error) {
+	return o.levels.Get(target, func() (snapshot.PolicyLevel, error) {
 		input := &organizations.ListPoliciesForTargetInput{TargetId: &target, Filter: types.PolicyTypeServiceControlPolicy}
 		summaries, err := awsclient.AllPages(ctx, organizations.NewListPoliciesForTargetPaginator(o.client, input),
 			func(page *organizations.ListPoliciesForTargetOutput) []types.PolicySummary { return page.Policies })
 		if err != nil {
-			return snapshot.SCPLevel{}, err
+			return snapshot.PolicyLevel{}, err
 		}
 		policies, err := parallel.Map(summaries, func(summary types.PolicySummary) (snapshot.Policy, error) {
 			document, err := o.document(ctx, aws.ToString(summary.Id))
 			return snapshot.Policy{Name: aws.ToString(summary.Name), Document: document}, err
 		})
 		slices.SortFunc(policies, func(a, b snapshot.Policy) int { return cmp.Compare(a.Name, b.Name) })
-		return snapshot.SCPLevel{Target: target, Policies: policies}, err
+		return snapshot.PolicyLevel{Target: target, Policies: policies}, err
 	})
 }
 

@@ -20,13 +20,13 @@ func organizationAccounts() []*accounttest.Account {
 	for _, account := range accounts {
 		account.AddCluster(east, "prod")
 		account.Name = "account-" + account.ID
-		scps := snapshot.Have([]snapshot.SCPLevel{
+		scps := snapshot.Have([]snapshot.PolicyLevel{
 			{Target: "r-1", Policies: []snapshot.Policy{full}},
 			{Target: "ou-1", Policies: []snapshot.Policy{{Name: "EC2Only", Document: allowing("ec2:*")}}},
 			{Target: account.ID, Policies: []snapshot.Policy{full}},
 		})
 		if account.ID == testAccount {
-			scps = snapshot.Missing[[]snapshot.SCPLevel]()
+			scps = snapshot.Missing[[]snapshot.PolicyLevel]()
 		}
 		account.Organization = snapshot.Have(snapshot.Membership{ID: "o-1", ManagementAccount: testAccount, Path: "o-1/r-1/ou-1/", SCPs: scps})
 	}

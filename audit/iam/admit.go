@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // maxAdmissionTrials bounds the combinations of values that are tried for one statement.
@@ -22,10 +24,15 @@ type Admitted struct {
 // a class of callers that it admits and that no Deny stops. The class is the caller
 // with any values from choices, whose names are condition keys and may end in *.
 // Other keys are as Decide has them. Where the search is too large to finish, the
-// decision is Unknown.
-func FindAdmitted(layer Layer, caller Caller, r Request, choices map[string]KeyChoices) []Admitted {
+// decision is Unknown. The Denies of rcps count as the layer's own do.
+func FindAdmitted(layer Layer, caller Caller, r Request, choices map[string]KeyChoices, rcps ...Layer) []Admitted {
 	principal := &Principal{Caller: caller}
 	action := parseAction(r.Action)
+	var rcpDenies []*statement
+	for _, rcp := range rcps {
+		covering := newEvaluation(principal, r).covering(rcp)
+		rcpDenies = append(rcpDenies, lists.Filter(covering, func(s *statement) bool { return s.deny })...)
+	}
 	found := []Admitted{}
 	for _, named := range layer.Policies {
 		if named.Policy == nil {
@@ -42,8 +49,12 @@ func FindAdmitted(layer Layer, caller Caller, r Request, choices map[string]KeyC
 			}
 		}
 		for _, allow := range allows {
-			search := admissionSearch{principal: principal, statements: append([]*statement{allow}, denies...), choices: choices}
-			search.layer = Layer{Kind: layer.Kind, Policies: []NamedPolicy{{Name: named.Name, Policy: &Policy{statements: search.statements}}}}
+			own := &Policy{statements: append([]*statement{allow}, denies...)}
+			narrowed := Layer{Kind: layer.Kind, Context: layer.Context, Policies: []NamedPolicy{{Name: named.Name, Policy: own}}}
+			search := admissionSearch{
+				principal: principal, choices: choices,
+				statements: slices.Concat(own.statements, rcpDenies), path: append([]Layer{narrowed}, rcps...),
+			}
 			if admitted := search.run(r); admitted != nil {
 				found = append(found, *admitted)
 			}
@@ -55,9 +66,9 @@ func FindAdmitted(layer Layer, caller Caller, r Request, choices map[string]KeyC
 // admissionSearch gives each key a value in turn, and backtracks.
 type admissionSearch struct {
 	principal *Principal
-	// statements are one Allow and then the Denies; layer holds just those.
+	// statements are one Allow and then the Denies; path holds no other Allow.
 	statements []*statement
-	layer      Layer
+	path       []Layer
 	choices    map[string]KeyChoices
 
 	trials     int
@@ -70,7 +81,7 @@ func (s *admissionSearch) run(r Request) *Admitted {
 	s.assign(r, s.keysToChoose())
 	if s.best == nil && s.incomplete {
 		allow := s.statements[0]
-		reason := Reason{Kind: UnknownKey, Layer: s.layer.Kind, Policy: s.layer.Policies[0].Name, Statement: allow.number, Sid: allow.sid, Tests: []Test{}}
+		reason := Reason{Kind: UnknownKey, Layer: s.path[0].Kind, Policy: s.path[0].Policies[0].Name, Statement: allow.number, Sid: allow.sid, Tests: []Test{}}
 		return &Admitted{Statement: allow.number, Request: r, Decision: Decision{Verdict: Unknown, Reasons: []Reason{reason}}}
 	}
 	return s.best
@@ -114,13 +125,13 @@ func (s *admissionSearch) assign(r Request, pending []key) bool {
 		return true
 	}
 	if len(pending) == 0 {
-		decision := Decide(s.principal, r, s.layer)
+		decision := Decide(s.principal, r, s.path...)
 		if decision.Verdict == Allowed || (decision.Verdict == Unknown && s.best == nil) {
 			s.best = &Admitted{Statement: s.statements[0].number, Request: r, Decision: decision}
 		}
 		return decision.Verdict == Allowed
 	}
-	e := newEvaluation(s.principal, r, s.layer)
+	e := newEvaluation(s.principal, r, s.path...)
 	if s.isAlreadyDenied(e, pending) {
 		return false
 	}

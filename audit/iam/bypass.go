@@ -11,39 +11,59 @@ func (e *evaluation) crossesAccounts() bool {
 // resource's policy that names the role grants by itself. One that names only the
 // account delegates to it, and the role's own policies must then allow as well.
 func (e *evaluation) markBypassed(results []layerResult) {
-	for i := range results {
-		layer := &results[i]
-		for j := range results {
-			other := &results[j]
-			bypassed := e.bypasses(other, layer)
-			layer.bypassed = max(layer.bypassed, bypassed)
-			if bypassed == maybe && layer.allows != yes {
-				other.mayBypassAnother = true
+	// Whether a key policy denies the request depends on the grants, so they come first.
+	for _, bypasses := range []func(other, layer *layerResult) truth{e.standsIn, e.bypasses} {
+		for i := range results {
+			for j := range results {
+				results[i].bypassed = max(results[i].bypassed, bypasses(&results[j], &results[i]))
 			}
 		}
 	}
+	for i := range results {
+		if layer := &results[i]; layer.bypassed == maybe && layer.allows != yes {
+			for j := range results {
+				other := &results[j]
+				other.mayBypassAnother = other.mayBypassAnother || max(e.standsIn(other, layer), e.bypasses(other, layer)) == maybe
+			}
+		}
+	}
+}
+
+// standsIn says whether other, as a KMS grant does, takes the place of an Allow in layer.
+func (e *evaluation) standsIn(other, layer *layerResult) truth {
+	if other.Kind.Traits().standsInFor == layer.Kind {
+		return e.admits(other, byAccount)
+	}
+	return truthOf(layer.Kind.Traits().standsIn())
 }
 
 // bypasses says whether other makes an Allow in layer unnecessary.
 func (e *evaluation) bypasses(other, layer *layerResult) truth {
 	traits, otherTraits := layer.Kind.Traits(), other.Kind.Traits()
 	switch {
+	case e.crossesAccounts() && !otherTraits.standsIn():
+		return no
 	case traits.identitySuffices:
 		return truthOf(otherTraits.grantsToHolder())
 	case traits.bypassedBy == notMatched || !otherTraits.grantsToNamed():
 		return no
-	case traits.Grants && !otherTraits.identitySuffices && other.allowsNothing():
+	case traits.Grants && !otherTraits.identitySuffices && other.allowsNothing() && other.bypassed == no:
 		// The other layer denies the request, and naming the role there would be the whole repair.
 		return yes
 	}
-	bypassed := no
-	if len(other.unread) > 0 {
-		bypassed = maybe
+	return e.admits(other, traits.bypassedBy)
+}
+
+// admits says whether one of the layer's Allows applies and matches the caller at least that directly.
+func (e *evaluation) admits(layer *layerResult, match principalMatch) truth {
+	admitted := no
+	if len(layer.unread) > 0 {
+		admitted = maybe
 	}
-	for _, s := range other.statements {
-		if !s.deny && s.matchPrincipal(e.principal.Caller) >= traits.bypassedBy {
-			bypassed = max(bypassed, s.applies)
+	for _, s := range layer.statements {
+		if !s.deny && s.matchPrincipal(e.principal.Caller) >= match {
+			admitted = max(admitted, s.applies)
 		}
 	}
-	return bypassed
+	return admitted
 }

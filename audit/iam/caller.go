@@ -23,6 +23,9 @@ func Role(arn string) Caller { return Caller{Type: AWSCaller, ID: arn} }
 // anyone is "Principal": "*".
 var anyone = Caller{Type: AWSCaller, ID: "*"}
 
+// anyIAMPrincipal is "Principal": {"AWS": "*"}, in the layers where that is narrower.
+var anyIAMPrincipal = Caller{Type: AWSCaller, ID: "any IAM principal"}
+
 // Principal is a caller with what is known of it. A service or a web identity has
 // only its Caller. It is safe for concurrent use.
 type Principal struct {
@@ -41,6 +44,8 @@ type Principal struct {
 	// Layers are those on every request that it makes: its identity policies and
 	// their limits. A layer that is left out is not consulted.
 	Layers []Layer
+	// Endpoints are the VPC endpoints through which it reaches some services.
+	Endpoints []Endpoint
 }
 
 // principalMatch is how a Principal element matches a caller. The later the
@@ -79,6 +84,10 @@ func (c Caller) matchEntry(entry Caller) principalMatch {
 	switch entry {
 	case anyone:
 		return byWildcard
+	case anyIAMPrincipal:
+		if c.Type == AWSCaller {
+			return byWildcard
+		}
 	case c:
 		return byName
 	}
@@ -109,12 +118,12 @@ func (c Caller) globalKey(name string) (keyValue, bool) {
 	case "aws:principaltype":
 		return unknownOrAbsent, true
 	case "aws:principalarn", "aws:principalaccount", "aws:principalorgid", "aws:principalorgpaths":
-		if isService {
-			return keyValue{}, true
-		}
-		return unknownOrAbsent, true
+		return keyValue{}, true
 	case "aws:principalisawsservice":
-		return isTrue, isService
+		if isService {
+			return isTrue, true
+		}
+		return keyValue{}, true
 	case "aws:principalservicename", "aws:principalservicenameslist":
 		return knownValue(c.ID), isService
 	case "aws:sourcearn", "aws:sourceaccount", "aws:sourceowner", "aws:sourceorgid", "aws:sourceorgpaths":

@@ -27,6 +27,8 @@ type evaluation struct {
 	principal *Principal
 	// layers are the principal's own and then those of the path.
 	layers []Layer
+	// contexts hold the keys that the request has by meeting them.
+	contexts []Context
 	// hasResourcePolicy is set if one of the layers grants to principals that it names.
 	hasResourcePolicy bool
 
@@ -57,6 +59,15 @@ func newEvaluation(p *Principal, r Request, path ...Layer) *evaluation {
 	if e.action.service == "iam" {
 		e.Region = cmp.Or(EndpointRegion(e.role.Partition), e.Region)
 	}
+	for _, layer := range path {
+		e.contexts = append(e.contexts, layer.Context)
+	}
+	if endpoint, ok := e.endpointInUse(); ok {
+		e.contexts = append(e.contexts, endpoint.Context)
+		if !r.AnyRoute {
+			e.layers = append(e.layers, endpoint)
+		}
+	}
 	return e
 }
 
@@ -74,6 +85,11 @@ func (e *evaluation) lookup(k *key) keyValue {
 	}
 	if f, ok := e.principal.Context.find(k); ok {
 		return f
+	}
+	for _, context := range e.contexts {
+		if f, ok := context.find(k); ok {
+			return f
+		}
 	}
 	f := e.derive(k)
 	if f.state == oneOf {
@@ -284,6 +300,9 @@ func (p *Principal) KnownContext(r Request) Context {
 		"aws:ViaAWSService", "aws:SecureTransport", "aws:ResourceAccount", "aws:RequestedRegion",
 		"aws:ResourceOrgID", "aws:ResourceOrgPaths", "aws:TagKeys", "ec2:Region",
 	})
+	for _, context := range e.contexts {
+		names = append(names, slices.Sorted(maps.Keys(context))...)
+	}
 	for prefix, tags := range map[string]map[string]string{
 		"aws:PrincipalTag/": p.Tags, "aws:RequestTag/": r.RequestTags,
 		"aws:ResourceTag/": r.ResourceTags, e.action.service + ":ResourceTag/": r.ResourceTags,

@@ -11,8 +11,8 @@ import (
 const maxAssumptions = 4
 
 // Decide returns IAM's verdict on a request. It consults the principal's own
-// layers and path, the other layers that the request meets, such as a role's trust
-// policy or a queue's policy.
+// layers, the endpoint that it calls through, and path, the other layers that the
+// request meets, such as a role's trust policy or a queue's policy.
 func Decide(p *Principal, r Request, path ...Layer) Decision {
 	e := newEvaluation(p, r, path...)
 	return e.decide(e.layers)
@@ -105,14 +105,14 @@ func (e *evaluation) evaluateLayers(layers []Layer) []layerResult {
 	for i, layer := range layers {
 		results[i] = e.evaluateLayer(layer)
 	}
-	if e.hasResourcePolicy && !e.crossesAccounts() {
+	if e.hasResourcePolicy {
 		e.markBypassed(results)
 	}
 	return results
 }
 
 func (e *evaluation) evaluateLayer(layer Layer) layerResult {
-	result := layerResult{Layer: layer}
+	result := layerResult{Layer: layer, allows: truthOf(layer.Kind.Traits().onlyDenies)}
 	for _, named := range layer.Policies {
 		if named.Policy == nil {
 			result.unread = append(result.unread, named.Name)
@@ -151,6 +151,9 @@ func (e *evaluation) appendDenials(reasons []Reason, layer *layerResult) []Reaso
 }
 
 func (e *evaluation) appendUnknowns(reasons []Reason, layer *layerResult) []Reason {
+	if layer.Kind.Traits().standsIn() && !layer.mayBypassAnother {
+		return reasons
+	}
 	for _, name := range layer.unread {
 		reasons = append(reasons, layer.reason(Unread, name))
 	}

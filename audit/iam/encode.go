@@ -39,7 +39,8 @@ func (r *requestSpace) encoder(a *actionPolicies, bound Context) encoder {
 func (n encoder) passesLimits(a *actionPolicies, sure truth) *formula {
 	var needs []*formula
 	for _, layer := range a.limits {
-		allows := []*formula{constant(layer.Kind.Traits().grantsToHolder())}
+		traits := layer.Kind.Traits()
+		allows := []*formula{constant(traits.grantsToHolder() || traits.onlyDenies)}
 		for _, named := range layer.Policies {
 			allows = append(allows, constant(named.Policy == nil))
 			for _, s := range named.Policy.all() {

@@ -4,9 +4,12 @@ package iam
 // of them applies, and an Allow in one of them is enough.
 type Layer struct {
 	Kind LayerKind
-	// Target is the root, unit or account that a level of SCPs is attached to.
+	// Target is the root, unit or account that a level of SCPs or RCPs is attached to.
 	Target   string
 	Policies []NamedPolicy
+	// Context holds the keys that a request has by meeting the layer: those of an
+	// endpoint's network, or of a resource's owner.
+	Context Context
 }
 
 // NamedPolicy is a policy under the name that its owner knows it by.
@@ -27,6 +30,12 @@ const (
 	SCP      LayerKind = "scp"
 	Trust    LayerKind = "trust"
 	Resource LayerKind = "resource"
+
+	KeyPolicy      LayerKind = "key-policy"
+	KeyGrant       LayerKind = "key-grant"
+	RCP            LayerKind = "rcp"
+	EndpointPolicy LayerKind = "endpoint-policy"
+	TagPolicy      LayerKind = "tag-policy"
 )
 
 // LayerTraits is how one kind of layer takes part in a decision.
@@ -43,6 +52,16 @@ type LayerTraits struct {
 	// Simulated is set if iam:SimulatePrincipalPolicy takes the layer into account.
 	Simulated bool `json:"-"`
 
+	// onlyDenies is set if the layer needs no Allow.
+	onlyDenies bool
+	// standsInFor is the kind whose Allow this one's can replace, even across
+	// accounts. Such a layer has no Deny, and needs no Allow.
+	standsInFor LayerKind
+	// needsResource is set if a statement without a Resource element has no effect.
+	needsResource bool
+	// wildcardNeedsIAM is set if {"AWS": "*"} leaves out the web identities that "*" matches.
+	wildcardNeedsIAM bool
+
 	// The rest holds only for a role in the resource's own account. Across
 	// accounts, every layer must allow the request.
 
@@ -54,7 +73,8 @@ type LayerTraits struct {
 }
 
 // layerTraits is the one description of each kind of layer. It follows the IAM
-// guide's pages on policy evaluation logic and on the Principal element.
+// guide's pages on policy evaluation logic and on the Principal element, and the
+// guides to KMS, Organizations and PrivateLink.
 var layerTraits = map[LayerKind]LayerTraits{
 	Identity: {Label: "identity policy", Grants: true, Simulated: true, bypassedBy: byName},
 	Boundary: {Label: "permissions boundary", Shared: true, Simulated: true, bypassedBy: byWildcard},
@@ -62,6 +82,12 @@ var layerTraits = map[LayerKind]LayerTraits{
 	SCP:      {Label: "SCP", Shared: true, Simulated: true},
 	Trust:    {Label: "trust policy", NamesPrincipals: true, Grants: true},
 	Resource: {Label: "resource policy", NamesPrincipals: true, Grants: true, identitySuffices: true},
+
+	KeyPolicy:      {Label: "key policy", NamesPrincipals: true, Grants: true, needsResource: true},
+	KeyGrant:       {Label: "KMS grants", NamesPrincipals: true, Grants: true, standsInFor: KeyPolicy},
+	RCP:            {Label: "RCP", NamesPrincipals: true, Shared: true, onlyDenies: true},
+	EndpointPolicy: {Label: "VPC endpoint policy", NamesPrincipals: true, Shared: true, wildcardNeedsIAM: true},
+	TagPolicy:      {Label: "tag policy", Shared: true, onlyDenies: true},
 }
 
 // Traits describes the kind. One that is not known only limits, and is its own label.
@@ -77,3 +103,5 @@ func (t LayerTraits) grantsToHolder() bool { return t.Grants && !t.NamesPrincipa
 
 // grantsToNamed is true of a resource's policies that grant.
 func (t LayerTraits) grantsToNamed() bool { return t.Grants && t.NamesPrincipals }
+
+func (t LayerTraits) standsIn() bool { return t.standsInFor != "" }

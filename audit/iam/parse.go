@@ -29,12 +29,20 @@ func Parse(document []byte) (*Policy, error) {
 // ParseResourcePolicy reads a trust or queue policy, whose statements name their
 // callers and need no Resource.
 func ParseResourcePolicy(document []byte) (*Policy, error) {
-	return parser{namesPrincipals: true}.policy(document)
+	return Resource.Parse(document)
+}
+
+// Parse reads a policy of this kind.
+func (k LayerKind) Parse(document []byte) (*Policy, error) {
+	if k == TagPolicy {
+		return parseTagPolicy(document)
+	}
+	return parser{LayerTraits: k.Traits()}.policy(document)
 }
 
 type parser struct {
-	namesPrincipals bool
-	hasVariables    bool
+	LayerTraits
+	hasVariables bool
 }
 
 func (p parser) policy(document []byte) (*Policy, error) {
@@ -55,18 +63,20 @@ func (p parser) policy(document []byte) (*Policy, error) {
 	policy := &Policy{}
 	statements, ok := members["Statement"]
 	switch {
-	case !ok && p.namesPrincipals:
+	case !ok && p.NamesPrincipals:
 		// SQS leaves such a policy when a queue's last permission is removed.
 		return policy, nil
 	case !ok:
 		return nil, errors.New("the policy has no Statement")
 	}
 	for i, n := range statements.list() {
-		s := &statement{number: i + 1, sid: sidOf(n), namesPrincipals: p.namesPrincipals}
+		s := &statement{number: i + 1, sid: sidOf(n), namesPrincipals: p.NamesPrincipals}
 		if err := p.statement(n, s); err != nil {
 			return nil, fmt.Errorf("%s: %w", s.label(), err)
 		}
-		policy.statements = append(policy.statements, s)
+		if len(s.resources) > 0 || !p.needsResource {
+			policy.statements = append(policy.statements, s)
+		}
 	}
 	return policy, nil
 }
@@ -167,7 +177,7 @@ func (parser) actions(members map[string]jsonNode, s *statement) (err error) {
 }
 
 func (p parser) resources(members map[string]jsonNode, s *statement) error {
-	texts, negated, err := patterns(members, "Resource", !p.namesPrincipals)
+	texts, negated, err := patterns(members, "Resource", !p.NamesPrincipals)
 	s.notResource = negated
 	for _, text := range texts {
 		s.resources = append(s.resources, parsePolicyString(text, true, p.hasVariables))
@@ -180,7 +190,7 @@ func (p parser) callers(members map[string]jsonNode, s *statement) error {
 	if err != nil || n.name == "" {
 		return err
 	}
-	if !p.namesPrincipals {
+	if !p.NamesPrincipals {
 		return fmt.Errorf("it has a %s, which only a trust or resource policy may have", n.name)
 	}
 	s.notPrincipal = negated
@@ -197,7 +207,11 @@ func (p parser) callers(members map[string]jsonNode, s *statement) error {
 			return err
 		}
 		for _, id := range ids {
-			s.callers = append(s.callers, Caller{Type: group.name, ID: id})
+			caller := Caller{Type: group.name, ID: id}
+			if caller == anyone && p.wildcardNeedsIAM {
+				caller = anyIAMPrincipal
+			}
+			s.callers = append(s.callers, caller)
 		}
 	}
 	return nil

@@ -21,6 +21,9 @@ type Request struct {
 	ResourceTagsUnread bool `json:"resource_tags_unread,omitempty"`
 	// AnyRequestTags asks whether some choice of request tags would be allowed.
 	AnyRequestTags bool `json:"any_request_tags,omitempty"`
+	// AnyRoute asks whether the request is allowed if the caller may go around the
+	// policy of its VPC endpoint, as one who has taken its credentials can.
+	AnyRoute bool `json:"any_route,omitempty"`
 	// UnknownTags are tag keys that may be present, with any value, wherever the
 	// request has tags at all: in a non-empty ResourceTags or RequestTags.
 	UnknownTags []string `json:"unknown_tags,omitempty"`

@@ -49,20 +49,20 @@ type Membership struct {
 	Path string `json:"path,omitempty"`
 	// SCPs runs from the root down to the account. It is Absent where none
 	// applies: in the management account, or with the policy type turned off.
-	SCPs Lookup[[]SCPLevel] `json:"scps"`
+	SCPs Lookup[[]PolicyLevel] `json:"scps"`
 }
 
 // WithoutSCPs returns an account's place in its organization with the SCPs left out.
 func WithoutSCPs(place Lookup[Membership]) Lookup[Membership] {
 	if place.State != Absent {
-		place.Value.SCPs = Lookup[[]SCPLevel]{State: Skipped}
+		place.Value.SCPs = Lookup[[]PolicyLevel]{State: Skipped}
 		return Have(place.Value)
 	}
 	return place
 }
 
-// SCPLevel is the service control policies attached to a root, unit or account.
-type SCPLevel struct {
+// PolicyLevel is the policies of one type that are attached to a root, unit or account.
+type PolicyLevel struct {
 	Target   string   `json:"target"`
 	Policies []Policy `json:"policies"`
 }

@@ -207,7 +207,7 @@ func TestReadingStopsInTimeToPublish(t *testing.T) {
 
 func TestBatchesCarryEveryAccountWithItsSCPs(t *testing.T) {
 	r := mustStart(t, pairs{"REPORTS": "s3://b/audit", "ORG": "true", "BATCH_SIZE": "2"}, nil)
-	scps := snapshot.Have([]snapshot.SCPLevel{{Target: "r-1", Policies: []snapshot.Policy{{Name: "lock", Document: "{}"}}}})
+	scps := snapshot.Have([]snapshot.PolicyLevel{{Target: "r-1", Policies: []snapshot.Policy{{Name: "lock", Document: "{}"}}}})
 	members := []audit.Member{{ID: "1", Organization: snapshot.Have(snapshot.Membership{SCPs: scps})}, {ID: "2"}, {ID: "3"}}
 	r.members = func(context.Context, audit.Options) ([]audit.Member, error) { return members, nil }
 

@@ -87,6 +87,6 @@ func (r *request) members() []*snapshot.Account {
 	return slices.DeleteFunc(slices.Clone(r.world.Accounts), func(a *snapshot.Account) bool { return a.Organization.Value.ID != r.caller.Organization.Value.ID })
 }
 
-func (r *request) levels() []snapshot.SCPLevel {
-	return slices.Concat(lists.Map(r.members(), func(a *snapshot.Account) []snapshot.SCPLevel { return a.Organization.Value.SCPs.Value })...)
+func (r *request) levels() []snapshot.PolicyLevel {
+	return slices.Concat(lists.Map(r.members(), func(a *snapshot.Account) []snapshot.PolicyLevel { return a.Organization.Value.SCPs.Value })...)
 }
