@@ -111,6 +111,7 @@ linters:
           deny: *project
           allow:
             - github.com/karpaudit/karpaudit/audit/access
+            - github.com/karpaudit/karpaudit/audit/excess
             - github.com/karpaudit/karpaudit/audit/gap
             - github.com/karpaudit/karpaudit/audit/hint
             - github.com/karpaudit/karpaudit/audit/iam

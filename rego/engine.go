@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io/fs"
 	"strings"
+	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	opa "github.com/open-policy-agent/opa/v1/rego"
@@ -40,6 +41,20 @@ type Engine struct {
 
 // New compiles the built-in rules and the custom ones beside them.
 func New(ctx context.Context, custom []Source) (*Engine, error) {
+	if len(custom) > 0 {
+		return compile(ctx, custom)
+	}
+	builtin, err := compileBuiltin()
+	if err != nil {
+		return nil, err
+	}
+	return &Engine{rules: builtin.rules}, nil
+}
+
+// compileBuiltin runs once, so that a warm Lambda does not compile again.
+var compileBuiltin = sync.OnceValues(func() (*Engine, error) { return compile(context.Background(), nil) })
+
+func compile(ctx context.Context, custom []Source) (*Engine, error) {
 	modules, err := parse(custom, func(name string) bool { return !isTest(name) })
 	if err != nil {
 		return nil, err
