@@ -2,17 +2,12 @@ package audit
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
-
-	"github.com/karpaudit/karpaudit/rego"
+	"golang.org/x/text/transform"
 )
 
 // The largest input files that are read, in bytes.
@@ -55,15 +50,7 @@ func ReadText(r io.Reader, limit int64) ([]byte, error) { return readText(r, 0, 
 
 // readText takes the size, where it is known, to refuse early and allocate once.
 func readText(r io.Reader, size, limit int64) ([]byte, error) {
-	raw, err := readAtMost(r, size, limit)
-	if err != nil {
-		return nil, err
-	}
-	isUTF16 := bytes.HasPrefix(raw, []byte("\xff\xfe")) || bytes.HasPrefix(raw, []byte("\xfe\xff"))
-	if isUTF16 {
-		return unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(raw)
-	}
-	return bytes.TrimPrefix(raw, []byte("\ufeff")), nil
+	return readAtMost(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), size, limit)
 }
 
 // readAtMost reads a pipe in chunks, and joins them only if all of it fits. A
@@ -93,53 +80,4 @@ func readAtMost(r io.Reader, size, limit int64) ([]byte, error) {
 			return bytes.Join(chunks, nil), nil
 		}
 	}
-}
-
-// RuleFiles names the Rego files in a folder and below it.
-func RuleFiles(folder fs.FS) ([]string, error) {
-	if folder == nil {
-		return nil, nil
-	}
-	var names []string
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case name != "." && strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case entry.Type() == fs.ModeSymlink && path.Ext(name) != ".rego":
-			if target, err := fs.Stat(folder, name); err == nil && target.IsDir() {
-				return fmt.Errorf("%s is a link to a folder, whose rules would be left out; copy them in", name)
-			}
-		case !entry.IsDir() && path.Ext(name) == ".rego":
-			names = append(names, name)
-		}
-		return nil
-	})
-	if err == nil && len(names) == 0 {
-		return nil, errors.New("the rules folder holds no .rego file")
-	}
-	return names, err
-}
-
-func readRules(folder fs.FS) ([]rego.Source, error) {
-	names, err := RuleFiles(folder)
-	if err != nil {
-		return nil, err
-	}
-	var sources []rego.Source
-	for _, name := range names {
-		file, err := folder.Open(name)
-		if err != nil {
-			return nil, err
-		}
-		text, err := ReadText(file, MaxRuleSize)
-		if err := errors.Join(err, file.Close()); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		sources = append(sources, rego.Source{Name: name, Text: text})
-	}
-	return sources, nil
 }

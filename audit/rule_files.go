@@ -1,0 +1,60 @@
+package audit
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"strings"
+
+	"github.com/karpaudit/karpaudit/rego"
+)
+
+// RuleFiles names the Rego files in a folder and below it.
+func RuleFiles(folder fs.FS) ([]string, error) {
+	if folder == nil {
+		return nil, nil
+	}
+	var names []string
+	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case name != "." && strings.HasPrefix(entry.Name(), "."):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
+		case entry.Type() == fs.ModeSymlink && path.Ext(name) != ".rego":
+			if target, err := fs.Stat(folder, name); err == nil && target.IsDir() {
+				return fmt.Errorf("%s is a link to a folder, whose rules would be left out; copy them in", name)
+			}
+		case !entry.IsDir() && path.Ext(name) == ".rego":
+			names = append(names, name)
+		}
+		return nil
+	})
+	if err == nil && len(names) == 0 {
+		return nil, errors.New("the rules folder holds no .rego file")
+	}
+	return names, err
+}
+
+func readRules(folder fs.FS) ([]rego.Source, error) {
+	names, err := RuleFiles(folder)
+	if err != nil {
+		return nil, err
+	}
+	var sources []rego.Source
+	for _, name := range names {
+		file, err := folder.Open(name)
+		if err != nil {
+			return nil, err
+		}
+		text, err := ReadText(file, MaxRuleSize)
+		if err := errors.Join(err, file.Close()); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		sources = append(sources, rego.Source{Name: name, Text: text})
+	}
+	return sources, nil
+}
