@@ -40,7 +40,11 @@ var queueHandlers = map[string]handler{
 		var targets []object
 		for _, name := range lists.Keys(r.region().Queues) {
 			queue := r.region().Queues[name]
-			rule, _ := lists.Find(queue.Rules.Value, func(rule snapshot.EventRule) bool { return iam.NameOf(rule.ARN) == r.Params.Get("Rule") })
+			rule, targetsQueue := lists.Find(queue.Rules.Value, func(rule snapshot.EventRule) bool { return iam.NameOf(rule.ARN) == r.Params.Get("Rule") })
+			if targetsQueue && !rule.Targets.Found() {
+				// A snapshot of format 1 shows only that the rule targets the queue.
+				targets = append(targets, object{"Id": name, "Arn": queue.ARN})
+			}
 			for _, target := range rule.Targets.Value {
 				targets = append(targets, eventTarget(queue.ARN, target))
 			}
