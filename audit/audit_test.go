@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -128,18 +127,6 @@ func TestMisspeltClusterIsNoPass(t *testing.T) {
 	o.Versions = map[string]string{"stagign": "1.14"}
 	if r := scan(t, o); len(r.Gaps) != 1 || !strings.Contains(r.Gaps[0].Error, "stagign") {
 		t.Errorf("gaps are %v", r.Gaps)
-	}
-}
-
-func TestRefusalThatNoFindingExplainsIsAWarning(t *testing.T) {
-	c := newStaging()
-	c.ReplaceInPolicy(terminate, `"Action":"ec2:RebootInstances"`)
-	for _, action := range []string{"ec2:CreateFleet", "ec2:TerminateInstances"} {
-		refusal := c.AddCall(c.Controller, time.Minute)
-		refusal.Action, refusal.ErrorCode = action, "Client.UnauthorizedOperation"
-	}
-	if r := scan(t, offline(c)); len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], "ec2:CreateFleet") {
-		t.Errorf("warnings are %v", r.Warnings)
 	}
 }
 

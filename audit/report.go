@@ -4,13 +4,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
-	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
-	"github.com/karpaudit/karpaudit/rego"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -30,8 +27,11 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 	}
 	for _, resolved := range s.accounts {
 		account := resolved.Observed
-		regions := lists.Filter(resolved.ListedRegions, func(region string) bool { return a.options.inScope(region, "") })
-		r.Scope.Accounts = append(r.Scope.Accounts, report.Account{ID: account.ID, Name: account.Name, Partition: account.Partition, Regions: regions})
+		inScope := func(region string) bool { return a.options.inScope(region, "") }
+		r.Scope.Accounts = append(r.Scope.Accounts, report.Account{
+			ID: account.ID, Name: account.Name, Partition: account.Partition,
+			Regions: lists.Filter(resolved.ListedRegions, inScope), ClosedRegions: lists.Filter(resolved.ClosedRegions, inScope),
+		})
 	}
 	if scope.SkipsSCPs {
 		r.NotChecked = append(r.NotChecked, report.Note{Message: "Service control policies were left out by --skip-scps."})
@@ -43,7 +43,6 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 		r.Clusters = append(r.Clusters, c.Cluster)
 		r.Gaps = append(r.Gaps, c.Gaps...)
 		r.NotChecked = append(r.NotChecked, c.Notes...)
-		r.Warnings = append(r.Warnings, c.unexplainedRefusals()...)
 		for _, finding := range c.Findings {
 			r.Findings = append(r.Findings, finding.Finding)
 		}
@@ -72,22 +71,6 @@ func (a *audit) notesOf(s *state) []report.Note {
 	}
 	notes = lists.Filter(notes, func(note snapshot.Note) bool { return a.options.inScope(note.Region, note.Cluster) })
 	return lists.Map(notes, func(note snapshot.Note) report.Note { return report.Note(note) })
-}
-
-// unexplainedRefusals are the only sign of a denial that the scan cannot see.
-func (c *judgedCluster) unexplainedRefusals() []string {
-	var warnings []string
-	for _, refusal := range c.install.Refusals {
-		explains := func(f rego.Finding) bool {
-			return slices.Contains(f.Evidence.Refusals, report.Refusal{Action: refusal.Denial.Action, At: refusal.At, Code: refusal.ErrorCode})
-		}
-		if refusal.State == install.Standing && !slices.ContainsFunc(c.Findings, explains) {
-			warnings = append(warnings, fmt.Sprintf("CloudTrail shows %s being refused to the controller of %s at %s, and no finding explains it. "+
-				"The policy may have changed since, the resource was gone, or something that karpaudit cannot read denied it.",
-				refusal.Action, c.location(), refusal.At.UTC().Format(time.RFC3339)))
-		}
-	}
-	return warnings
 }
 
 // checkNames makes a gap of a misspelt cluster, which could otherwise pass a scan

@@ -11,7 +11,6 @@ import (
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/install"
-	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
@@ -150,9 +149,6 @@ func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 	}}
 	if k := in.Karpenter; k.Version != k.JudgedAs {
 		outcome.note(fmt.Sprintf("This release of karpaudit has no data on Karpenter %s, and judged it as %s.", k.Version, k.JudgedAs))
-	}
-	if source := in.Karpenter.Source; in.Controller != nil && (source == karpenter.FromTags || source == karpenter.Assumed) {
-		outcome.note("Only a lower bound of Karpenter's version is known, so what later versions need was not demanded. Give it with --karpenter-version.")
 	}
 	for _, err := range in.PolicyErrors(&j.engine.parser) {
 		outcome.gap(gap.Policy, gap.Policies, "parse policy", err)

@@ -13,6 +13,7 @@ import (
 // and go between scans, so only a higher severity under the same rule makes a
 // finding wider.
 func (r *Report) CompareBaseline(old *Report) {
+	r.addClosedRegionGaps(old)
 	r.compare(Baseline, old, func(now, was *Finding) Change {
 		now.FirstSeen = cmp.Or(was.FirstSeen, old.ScannedAt)
 		if now.Status == Unknown && was.lastReportedStatus() != Unknown {

@@ -93,6 +93,9 @@ type Account struct {
 	Partition string `json:"partition"`
 	// Regions are those in which every cluster in scope was listed.
 	Regions []string `json:"regions"`
+	// ClosedRegions are those that an SCP closes to the scanner, and in which nothing
+	// points to Karpenter.
+	ClosedRegions []string `json:"closedRegions,omitempty"`
 }
 
 // Cluster is one Karpenter install.

@@ -43,6 +43,7 @@ type regionReader struct {
 	cfg              aws.Config
 	ec2              *ec2.Client
 	eks              *eks.Client
+	trail            *trail
 	associationLists *parallel.Memo[string, map[snapshot.ServiceAccount]string]
 }
 
@@ -51,7 +52,7 @@ func (a *accountReader) region(name string) regionReader {
 		cfg := inRegion(a.cfg, name)
 		return regionReader{
 			account: a, partition: a.collector.caller.Partition, cfg: cfg, ec2: ec2.NewFromConfig(cfg), eks: eks.NewFromConfig(cfg),
-			associationLists: new(parallel.Memo[string, map[snapshot.ServiceAccount]string]),
+			trail: newTrail(cfg), associationLists: new(parallel.Memo[string, map[snapshot.ServiceAccount]string]),
 		}, nil
 	})
 	return reader

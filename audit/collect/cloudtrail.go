@@ -2,72 +2,129 @@ package collect
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/service/cloudtrail"
 	"github.com/aws/aws-sdk-go-v2/service/cloudtrail/types"
-	"github.com/go-json-experiment/json"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 const (
-	trailBudget = 3 * time.Second
-	// trailWindow is short so that a version since replaced does not show.
-	trailWindow = 24 * time.Hour
+	// quietAfter is the longest that a working controller goes unseen: it lists its
+	// instances every two minutes, and CloudTrail shows a call within about five.
+	quietAfter = 15 * time.Minute
+	// retryPeriod is the longest that Karpenter waits to repeat a refused call, so
+	// that much of a session shows every refusal that still stands.
+	retryPeriod = 30 * time.Minute
 )
 
-// trailCalls are looked up by name where EC2's newest events do not reach back.
-var trailCalls = []string{"DescribeInstances", "TerminateInstances", "CreateFleet", "CreateLaunchTemplate"}
+var (
+	ec2Events = trailFilter{types.LookupAttributeKeyEventSource, "ec2.amazonaws.com"}
+	stsEvents = trailFilter{types.LookupAttributeKeyEventSource, "sts.amazonaws.com"}
 
-// events returns some of the region's recent EC2 events, newest first: as many as
-// a few calls yield in a few seconds.
-func (r regionReader) events(ctx context.Context) ([]snapshot.Event, error) {
-	ctx, cancel := context.WithTimeout(ctx, trailBudget)
-	defer cancel()
-	client := cloudtrail.NewFromConfig(r.cfg, func(o *cloudtrail.Options) { o.RetryMaxAttempts = 2 })
-	records, more, err := lookUp(ctx, client, types.LookupAttributeKeyEventSource, "ec2.amazonaws.com")
-	for i := 0; more && err == nil && i < len(trailCalls); i++ {
-		var named []trailRecord
-		named, _, err = lookUp(ctx, client, types.LookupAttributeKeyEventName, trailCalls[i])
-		records = append(records, named...)
-	}
-	slices.SortStableFunc(records, func(a, b trailRecord) int { return b.Time.Compare(a.Time) })
+	// revealingCalls show who runs Karpenter where EC2's newest events are all of other programs.
+	revealingCalls = []string{"DescribeInstances", "TerminateInstances", "CreateFleet", "CreateLaunchTemplate"}
+	// occasionalCalls are made only while a node is wanted or unwanted, so the last
+	// refusal of one may be hours old.
+	occasionalCalls = []string{"TerminateInstances", "CreateFleet", "CreateLaunchTemplate", "RunInstances"}
+)
 
-	var events []snapshot.Event
-	seen := map[snapshot.Event]bool{}
-	for _, record := range records {
-		for _, event := range record.events() {
-			timeless := event
-			timeless.At = time.Time{}
-			if record.Region == r.cfg.Region && !seen[timeless] {
-				seen[timeless], events = true, append(events, event)
-			}
-		}
-	}
-	return events, err
+func eventsNamed(name string) trailFilter {
+	return trailFilter{types.LookupAttributeKeyEventName, name}
 }
 
-// lookUp returns the first page that holds any events.
-func lookUp(ctx context.Context, client *cloudtrail.Client, key types.LookupAttributeKey, value string) (events []trailRecord, more bool, err error) {
-	pages := cloudtrail.NewLookupEventsPaginator(client, &cloudtrail.LookupEventsInput{
-		LookupAttributes: []types.LookupAttribute{{AttributeKey: key, AttributeValue: &value}},
-		StartTime:        aws.Time(time.Now().Add(-trailWindow)),
-		MaxResults:       aws.Int32(50),
-	})
-	for len(events) == 0 && pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return nil, false, err
-		}
-		for _, record := range page.Events {
-			var event trailRecord
-			if json.Unmarshal([]byte(aws.ToString(record.CloudTrailEvent)), &event) == nil {
-				events = append(events, event)
-			}
+// events returns some of the region's recent EC2 events, whoever made them.
+func (r regionReader) events(ctx context.Context) ([]snapshot.Event, error) {
+	var found trailReading
+	found.addOverview(ctx, r.trail)
+	return newestOfEach(found.events), found.err
+}
+
+// roleEvents follows one role through CloudTrail, which cannot select by role. It
+// finds the role's last call as Karpenter, and selects by that call's session name
+// to see what every service answered.
+func (r regionReader) roleEvents(ctx context.Context, role string) (snapshot.RoleEvents, error) {
+	var found trailReading
+	isKarpenter := func(e trailEvent) bool { return e.Role == role && e.UserAgent != "" }
+	isRecent := func(e trailEvent) bool { return isKarpenter(e) && time.Since(e.At) < quietAfter }
+
+	busy := found.addOverview(ctx, r.trail)
+	if !slices.ContainsFunc(found.events, isRecent) {
+		found.add(ctx, r.trail, ec2Events, until(isKarpenter))
+	}
+	last, called := lists.Find(found.events, isKarpenter)
+	if called && last.session != "" {
+		session := trailFilter{types.LookupAttributeKeyUsername, last.session}
+		farEnough := until(func(e trailEvent) bool { return last.At.Sub(e.At) > retryPeriod })
+		found.add(ctx, r.trail, session, farEnough)
+		// IAM's events are all kept in one region.
+		if home := iam.EndpointRegion(r.partition); home != r.cfg.Region {
+			found.add(ctx, r.account.region(home).trail, session, farEnough)
 		}
 	}
-	return events, pages.HasMorePages(), nil
+	// A controller that makes no calls may have been refused its credentials.
+	if !isRecent(last) && found.add(ctx, r.trail, stsEvents, firstPage) {
+		found.add(ctx, r.trail, trailFilter{types.LookupAttributeKeyResourceName, role}, firstPage)
+	}
+	if called && busy {
+		for _, name := range occasionalCalls {
+			found.add(ctx, r.trail, eventsNamed(name), until(isKarpenter))
+		}
+	}
+	events := lists.Filter(newestOfEach(found.events), func(e snapshot.Event) bool { return e.Concerns(role) })
+	return snapshot.RoleEvents{Events: events, CutShort: found.cutShort}, found.err
+}
+
+func firstPage([]trailEvent) bool { return true }
+
+func until(wanted func(trailEvent) bool) func([]trailEvent) bool {
+	return func(events []trailEvent) bool { return slices.ContainsFunc(events, wanted) }
+}
+
+// trailReading gathers the results of several searches.
+type trailReading struct {
+	// events are the newest first.
+	events []trailEvent
+	// cutShort says that a search ran out of pages before it had its answer.
+	cutShort bool
+	err      error
+}
+
+// add runs a search, and reports whether it has older pages.
+func (t *trailReading) add(ctx context.Context, in *trail, filter trailFilter, answered func([]trailEvent) bool) (more bool) {
+	result := in.search(ctx, filter, answered)
+	t.events = append(t.events, result.events...)
+	slices.SortStableFunc(t.events, func(a, b trailEvent) int { return b.At.Compare(a.At) })
+	t.cutShort = t.cutShort || (result.more && !answered(result.events))
+	t.err = errors.Join(t.err, result.err)
+	return result.more
+}
+
+// addOverview adds EC2's newest events, and reports whether there are more than a page holds.
+func (t *trailReading) addOverview(ctx context.Context, in *trail) (busy bool) {
+	busy = t.add(ctx, in, ec2Events, until(func(trailEvent) bool { return true }))
+	for _, name := range revealingCalls {
+		if busy && t.err == nil {
+			t.add(ctx, in, eventsNamed(name), firstPage)
+		}
+	}
+	return busy
+}
+
+// newestOfEach drops the events that differ from a newer one only in their time.
+func newestOfEach(events []trailEvent) []snapshot.Event {
+	var kept []snapshot.Event
+	seen := map[snapshot.Event]bool{}
+	for _, event := range events {
+		timeless := event.Event
+		timeless.At = time.Time{}
+		if !seen[timeless] {
+			seen[timeless], kept = true, append(kept, event.Event)
+		}
+	}
+	return kept
 }

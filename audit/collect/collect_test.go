@@ -72,7 +72,7 @@ func TestCollectReadsBackWhatIsServed(t *testing.T) {
 func TestCollectFollowsEmptyAndShortPages(t *testing.T) {
 	t.Parallel()
 	want := fullAccount()
-	// CloudTrail is read for a few seconds only, so one call must do for each action.
+	// Only CloudTrail's first events are read for all roles.
 	want.Regions[east].Events.Value = want.Regions[east].Events.Value[:2]
 	server := serve(t, want)
 	server.TinyPages = true

@@ -84,6 +84,10 @@ func (r regionReader) fetch(ctx context.Context, kind snapshot.QueryKind, names 
 		queue := r.queue(ctx, names[0])
 		return func(region *snapshot.Region) { snapshot.Put(&region.Queues, names[0], queue) }
 	case snapshot.EventsQuery:
+		if role := names[0]; role != "" {
+			events := listing(r.roleEvents(ctx, role))
+			return func(region *snapshot.Region) { snapshot.Put(&region.RoleEvents, role, events) }
+		}
 		events := listing(r.events(ctx))
 		return func(region *snapshot.Region) { region.Events = events }
 	}

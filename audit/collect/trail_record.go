@@ -60,6 +60,9 @@ func (r trailRecord) events() []snapshot.Event {
 	switch event.Action {
 	case "sts:AssumeRole":
 		event.Target = cmp.Or(r.assumedRole(), event.Denial.Resource)
+		if event.InvokedBy == snapshot.PodIdentityService {
+			event.Role = cmp.Or(event.Role, event.Target)
+		}
 	case "sts:AssumeRoleWithWebIdentity":
 		if subject, isPod := strings.CutPrefix(r.Identity.UserName, "system:serviceaccount:"); isPod {
 			event.Role, event.ServiceAccount = r.assumedRole(), snapshot.ServiceAccount(subject)
@@ -84,6 +87,14 @@ func (r trailRecord) events() []snapshot.Event {
 		return []snapshot.Event{event}
 	}
 	return events
+}
+
+// session returns the name of the caller's role session, which is the event's user name.
+func (r trailRecord) session() string {
+	if !strings.Contains(r.Identity.ARN, ":assumed-role/") {
+		return ""
+	}
+	return iam.NameOf(r.Identity.ARN)
 }
 
 // decoded returns as much of a request or reply as has the shape of T.
@@ -168,7 +179,7 @@ var (
 	policyTypes = map[string]iam.LayerKind{
 		"identity-based": iam.Identity, "permissions": iam.Boundary, "session": iam.Session, "service control": iam.SCP,
 		"role trust": iam.Trust, "resource-based": iam.Resource,
-		"resource control": snapshot.ResourceControlPolicy, "VPC endpoint": snapshot.EndpointPolicy,
+		"resource control": iam.RCP, "VPC endpoint": iam.EndpointPolicy,
 	}
 )
 

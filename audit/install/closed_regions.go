@@ -33,6 +33,7 @@ func (a *resolution) reportClosedRegion(region string) {
 		a.addGaps(region, "", failures, gap.Clusters)
 		a.note(region, "", "a service control policy closes the region to the scanner")
 	default:
+		a.result.ClosedRegions = append(a.result.ClosedRegions, region)
 		a.note(region, "", "a service control policy closes the region to the scanner, and nothing points to Karpenter there")
 	}
 }

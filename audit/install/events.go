@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -27,20 +28,53 @@ func (a *resolution) lastCall(c *cluster, role string) time.Time {
 // describeEvents gives an install the events of its own controller.
 func (a *resolution) describeEvents(c *cluster) {
 	in := c.install
-	if in.Controller.Value == "" {
+	role := in.Controller.Value
+	if role == "" {
 		return
 	}
-	events := a.events(in.Region)
-	if len(events.Failures) > 0 && len(events.Value) == 0 {
-		a.note(in.Region, "", "CloudTrail, which shows Karpenter's version and refused calls: cloudtrail:LookupEvents failed")
-	}
-	if c.saved != nil {
-		events.Value = c.saved.Events
-	}
-	c.events = lists.Filter(events.Value, func(e snapshot.Event) bool { return e.Role == in.Controller.Value })
+	events := a.eventsOf(c, role)
+	in.CloudTrail = events.State
+	a.needUnlessDenied(c, gap.CloudTrail, "CloudTrail, which shows Karpenter's version and refused calls", events.Failures)
+	c.events = lists.Filter(events.Value, func(e snapshot.Event) bool { return e.Role == role })
 	// With a target role, the first call is made by the association's own role.
-	via := in.Associations[in.Controller.Value].Value.Role
+	via := in.Associations[role].Value.Role
 	in.Refusals = c.refusalsOf(lists.Filter(events.Value, func(e snapshot.Event) bool {
-		return e.Role == in.Controller.Value || (e.Role == via && e.Target == in.Controller.Value)
+		return e.Role == role || (e.Role == via && e.Target == role)
 	}))
 }
+
+// eventsOf returns events among which are all that were read of a role.
+func (a *resolution) eventsOf(c *cluster, role string) snapshot.Lookup[[]snapshot.Event] {
+	region := c.install.Region
+	overview := a.events(region)
+	if c.saved != nil {
+		return snapshot.WithValue(overview, c.saved.Events)
+	}
+	if !overview.Found() {
+		return overview
+	}
+	own := a.account.Regions[region].RoleEvents[role]
+	// A flag or a plan may name a controller that the snapshot's scan did not follow.
+	if !own.Tried() && !a.readsLiveAccount() {
+		return overview
+	}
+	own = observe(&a.observations, snapshot.Query{Kind: snapshot.EventsQuery, Region: region, Name: role}, own)
+	if own.Value.CutShort {
+		a.note(region, c.install.Name, "the controller's older calls, since CloudTrail holds more than a scan reads")
+	}
+	return snapshot.WithValue(own, own.Value.Events)
+}
+
+// needUnlessDenied is need for a read that the scanner's policy may lack: a denial
+// is then listed as not checked.
+func (a *resolution) needUnlessDenied(c *cluster, part gap.Part, what string, failures []snapshot.Failure) {
+	denied := func(f snapshot.Failure) bool { return f.Refusal != "" }
+	a.need(c, part, lists.Filter(failures, func(f snapshot.Failure) bool { return !denied(f) }))
+	if failure, ok := lists.Find(failures, denied); ok {
+		a.note(c.install.Region, "", what+": "+failure.Operation+" was denied")
+	}
+}
+
+// readsLiveAccount reports whether a wanted observation will be read, and is about
+// the account as it is.
+func (a *resolution) readsLiveAccount() bool { return a.planning && a.settings.Change == noChange }

@@ -21,6 +21,7 @@ func (a *resolution) describeFeatures(c *cluster) {
 	case in.Queue.State == snapshot.Found && mayExist(in.Queue.Value):
 		in.Settings[karpenter.FeatureQueue] = found(true, in.Queue.Source)
 	}
+	c.turnOnRefusedFeatures()
 
 	for _, class := range in.Classes {
 		class.Features = Features{

@@ -23,6 +23,8 @@ type Account struct {
 	Settings Settings
 	// ListedRegions are those in which every cluster and node was listed.
 	ListedRegions []string
+	// ClosedRegions are those that an SCP closes to the scanner, and that are no gap.
+	ClosedRegions []string
 	// Installs are ordered by region and name.
 	Installs []*Install
 	// Gaps are the failed reads that the installs depend on, and the choices that
@@ -36,6 +38,9 @@ func (a *Account) Install(region, name string) *Install {
 	in, _ := lists.Find(a.Installs, func(in *Install) bool { return in.Region == region && in.Name == name })
 	return in
 }
+
+// IsProposed reports whether the account is as a plan or policy file would leave it.
+func (a *Account) IsProposed() bool { return a.Settings.Change != nil && a.Settings.Change != noChange }
 
 // Install is one Karpenter with what it manages, or what is left of one.
 type Install struct {
@@ -86,6 +91,8 @@ type Install struct {
 	// Subnets, SecurityGroups and Images are all that its nodes or classes use.
 	Subnets, SecurityGroups Fact[[]snapshot.Resource]
 	Images                  Fact[[]snapshot.Image]
+	// CloudTrail says whether the controller's calls could be read.
+	CloudTrail snapshot.State
 	// Refusals holds the newest of each kind of call that AWS denied to the controller.
 	Refusals []Refusal
 }
@@ -134,6 +141,7 @@ const (
 	FromGrants         Source = "grants"
 
 	FromAddon        Source = "add-on"
+	FromCloudTrail   Source = "cloudtrail"
 	FromDiscoveryTag Source = "discovery-tag"
 	FromEKS          Source = "eks"
 	FromNodes        Source = "nodes"

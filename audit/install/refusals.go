@@ -16,6 +16,8 @@ type Refusal struct {
 	// Event.Denial.Action is always set: to the call's, if the message names none.
 	snapshot.Event
 	State RefusalState
+	// Source is where it was seen.
+	Source Source
 }
 
 // RefusalState says whether a refusal is still a sign of a fault.
@@ -46,7 +48,7 @@ func (c *cluster) refusalsOf(events []snapshot.Event) []Refusal {
 	seen := map[kind]bool{}
 	for _, event := range lists.Filter(events, snapshot.Event.Refused) {
 		event.Denial.Action = cmp.Or(event.Denial.Action, event.Action)
-		refusal := Refusal{Event: event, State: c.stateOf(event, events)}
+		refusal := Refusal{Event: event, State: c.stateOf(event, events), Source: FromCloudTrail}
 		key := kind{event.Action, event.Target, event.Denial, refusal.State}
 		if !seen[key] {
 			seen[key], refusals = true, append(refusals, refusal)
@@ -80,8 +82,8 @@ func (c *cluster) isControllersCall(event snapshot.Event) bool {
 			return iam.Match(string(pattern), string(event.ServiceAccount))
 		}
 		return karpenter.Mentioned(event.ServiceAccount.Name()) || slices.ContainsFunc(c.install.ServiceAccounts, matches)
-	case event.Role != c.install.Controller.Value:
-		return true // a Pod Identity association's role, on its way to the controller's
+	case event.InvokedBy == snapshot.PodIdentityService, event.Role != c.install.Controller.Value:
+		return true // Pod Identity or its association's role, on the way to the controller's
 	}
 	return event.UserAgent != "" || slices.Contains(servicesThatCallForKarpenter, event.InvokedBy)
 }
@@ -100,6 +102,8 @@ func outlives(later, refusal snapshot.Event) bool {
 		return false
 	case instance != "" && later.Target != instance:
 		return false // a policy may allow one node and not the next
+	case later.InvokedBy != refusal.InvokedBy && strings.HasPrefix(refusal.Action, "kms:"):
+		return false // volumes and messages have different keys
 	case later.PassedDryRun():
 		return !refusal.InFleet // a fleet's dry run does not try to launch
 	}
@@ -115,4 +119,19 @@ func instanceOf(refusal snapshot.Event) string {
 		}
 	}
 	return ""
+}
+
+// turnOnRefusedFeatures takes a standing refusal as proof of the feature that its
+// call is made for, whatever the nodes suggest.
+func (c *cluster) turnOnRefusedFeatures() {
+	in := c.install
+	for _, refusal := range in.Refusals {
+		if refusal.State != Standing {
+			continue
+		}
+		resource, _ := iam.ParseARN(refusal.Denial.Resource)
+		if feature := karpenter.FeatureBehind(in.Version.Judged, refusal.Denial.Action, resource.Type()); feature != "" {
+			in.Settings[feature] = found(true, refusal.Source)
+		}
+	}
 }

@@ -83,3 +83,8 @@ func (r Range) covers(other Range) bool {
 }
 
 func (r Range) lowest() Range { return Range{r.from, r.from} }
+
+// overlaps reports whether something true of r may be true of other.
+func (r Range) overlaps(other Range) bool {
+	return r == Range{} || (!r.Before(other) && !other.Before(r))
+}

@@ -32,6 +32,17 @@ type Event struct {
 	Denial  Denial `json:"denial,omitzero"`
 }
 
+// PodIdentityService is the service that assumes a role for a pod.
+const PodIdentityService = "pods.eks.amazonaws.com"
+
+// RoleEvents is what CloudTrail shows of one role, in every service.
+type RoleEvents struct {
+	// Events are the newest first.
+	Events []Event `json:"events,omitempty"`
+	// CutShort says that a search was given up before it had its answer.
+	CutShort bool `json:"cutShort,omitzero"`
+}
+
 // Denial is what a refusal's message says, where it says anything. The text itself
 // is never kept, since it may hold an encoded authorization message.
 type Denial struct {
@@ -45,11 +56,8 @@ type Denial struct {
 	Explicit bool `json:"explicit,omitzero"`
 }
 
-// Types of policy that only a refusal's message names: no scan reads them.
-const (
-	ResourceControlPolicy iam.LayerKind = "resource control policy"
-	EndpointPolicy        iam.LayerKind = "VPC endpoint policy"
-)
+// Concerns reports whether the role made the call, or was the one asked for.
+func (e Event) Concerns(role string) bool { return e.Role == role || e.Target == role }
 
 // Refused reports whether AWS denied the call for lack of permission.
 func (e Event) Refused() bool {

@@ -37,8 +37,8 @@ const (
 	AccessEntryQuery     QueryKind = "eks:DescribeAccessEntry"            // a role's ARN
 	AddonQuery           QueryKind = "eks:DescribeAddon"                  // a name
 
-	QueueQuery  QueryKind = "sqs:GetQueueAttributes" // a name
-	EventsQuery QueryKind = "cloudtrail:LookupEvents"
+	QueueQuery  QueryKind = "sqs:GetQueueAttributes"  // a name
+	EventsQuery QueryKind = "cloudtrail:LookupEvents" // a role's ARN, or empty for any role
 )
 
 // Names that select by tag.

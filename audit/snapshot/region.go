@@ -21,8 +21,10 @@ type Region struct {
 
 	// Queues is keyed by name.
 	Queues map[string]Queue `json:"queues,omitempty"`
-	// Events are recent calls by roles, the newest first.
+	// Events are some recent calls to EC2 by any role, the newest first.
 	Events Lookup[[]Event] `json:"events,omitzero"`
+	// RoleEvents is keyed by the ARN of a role that was followed further.
+	RoleEvents map[string]Lookup[RoleEvents] `json:"roleEvents,omitempty"`
 
 	// Format1Clusters is set only in a snapshot that was migrated from format 1.
 	Format1Clusters []Format1Conclusions `json:"format1Clusters,omitempty"`

@@ -181,7 +181,7 @@ func (a *Account) answerRegional(seen *snapshot.Region, q snapshot.Query) {
 			return cmp.Or(y.CreatedAt.Compare(x.CreatedAt), cmp.Compare(x.ARN, y.ARN))
 		}))
 	case snapshot.EventsQuery:
-		seen.Events = outcome(a, q, sorted(held.Events, func(x, y snapshot.Event) int { return y.At.Compare(x.At) }))
+		answerEvents(seen, q.Name, outcome(a, q, sorted(held.Events, func(x, y snapshot.Event) int { return y.At.Compare(x.At) })))
 	case snapshot.SubnetQuery:
 		a.answerNetwork(&seen.Subnets, held.Subnets, q)
 	case snapshot.SecurityGroupQuery:
@@ -198,6 +198,15 @@ func (a *Account) answerRegional(seen *snapshot.Region, q snapshot.Query) {
 	default:
 		panic("no answer to " + q.Kind)
 	}
+}
+
+func answerEvents(seen *snapshot.Region, role string, all snapshot.Lookup[[]snapshot.Event]) {
+	if role == "" {
+		seen.Events = snapshot.WithValue(all, lists.Filter(all.Value, func(e snapshot.Event) bool { return strings.HasPrefix(e.Action, "ec2:") }))
+		return
+	}
+	own := lists.Filter(all.Value, func(e snapshot.Event) bool { return e.Concerns(role) })
+	snapshot.Put(&seen.RoleEvents, role, snapshot.WithValue(all, snapshot.RoleEvents{Events: own}))
 }
 
 func (a *Account) answerNetwork(seen *snapshot.Network, held snapshot.Network, q snapshot.Query) {

@@ -1,12 +1,6 @@
 package awstest
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
-	"github.com/go-json-experiment/json"
-
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -64,37 +58,4 @@ func eventTarget(queueARN string, target snapshot.EventTarget) object {
 	case snapshot.WholeEvent:
 	}
 	return reply
-}
-
-// trailHandlers take every event in the snapshot to be recent.
-var trailHandlers = map[string]handler{
-	"LookupEvents": func(r *request) any {
-		var input struct {
-			LookupAttributes []struct{ AttributeValue string }
-		}
-		_ = json.Unmarshal(r.body, &input) // the SDK wrote it
-		events := slices.DeleteFunc(lists.Map(r.region().Events.Value, r.trailRecord), func(event object) bool {
-			return slices.ContainsFunc(input.LookupAttributes, func(a struct{ AttributeValue string }) bool {
-				return a.AttributeValue != event["eventName"] && a.AttributeValue != event["eventSource"]
-			})
-		})
-		// A reader that is short of time takes only the first page, so none is empty.
-		var next string
-		if r.TinyPages && len(events) > 1 {
-			events, next = events[:1], "1"
-		}
-		return object{"NextToken": next, "Events": lists.Map(events, func(event object) object {
-			record, _ := json.Marshal(event)
-			return object{"CloudTrailEvent": string(record)}
-		})}
-	},
-}
-
-func (r *request) trailRecord(event snapshot.Event) object {
-	service, name, _ := strings.Cut(event.Action, ":")
-	return object{
-		"eventName": name, "eventSource": service + ".amazonaws.com", "eventTime": event.At, "awsRegion": r.Region,
-		"errorCode": event.ErrorCode, "userAgent": cmp.Or(event.UserAgent, "aws-sdk-go"),
-		"userIdentity": object{"sessionContext": object{"sessionIssuer": object{"arn": event.Role}}},
-	}
 }

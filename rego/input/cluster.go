@@ -47,7 +47,9 @@ type Cluster struct {
 	Images         []Image    `json:"images"`
 	// Queue is left out if nothing points to an interruption queue.
 	Queue *Queue `json:"queue,omitzero"`
-	// Refusals are calls that CloudTrail shows being denied to the controller.
+	// CloudTrail is found if the controller's recent calls were read.
+	CloudTrail State `json:"cloudtrail"`
+	// Refusals are calls that AWS was seen to deny to the controller.
 	Refusals []Refusal `json:"refusals"`
 }
 
@@ -132,6 +134,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		Subnets:         describeResources(c.Subnets.Value, c.Region),
 		SecurityGroups:  describeResources(c.SecurityGroups.Value, c.Region),
 		Queue:           v.queue(c),
+		CloudTrail:      stateOf(c.CloudTrail),
 		Refusals:        lists.Map(c.Refusals, describeRefusal),
 	}
 	for i := range c.NodeGroups {

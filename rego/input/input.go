@@ -28,6 +28,8 @@ type Input struct {
 	CNIRole *access.Principal `json:"cni_role,omitzero"`
 	// Hypothetical holds resources that do not exist.
 	Hypothetical Hypothetical `json:"hypothetical"`
+	// Proposed says that the policies are those of a plan or file, not the live ones.
+	Proposed bool `json:"proposed"`
 	// Plan is left out unless a Terraform plan is being judged.
 	Plan *Plan `json:"plan,omitzero"`
 }
@@ -87,6 +89,8 @@ type Karpenter struct {
 	ProfilePath string `json:"profile_path"`
 	// PoolKey is the tag that names the node pool or provisioner of its next nodes.
 	PoolKey string `json:"pool_key"`
+	// LaterCalls are those that a later version makes, if Version is only a lower bound.
+	LaterCalls []karpenter.LaterCall `json:"later_calls"`
 	karpenter.Release
 }
 

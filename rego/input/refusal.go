@@ -13,12 +13,16 @@ type Refusal struct {
 	Action string    `json:"action"`
 	At     time.Time `json:"at"`
 	Code   string    `json:"code"`
+	// Source is where it was seen: cloudtrail.
+	Source install.Source `json:"source"`
+	// InvokedBy is the service that made the call with the controller's rights, or empty.
+	InvokedBy string `json:"invoked_by"`
 	// DeniedAction is the one that AWS's message names, such as iam:PassRole, or else Action.
 	DeniedAction string `json:"denied_action"`
 	// Resource is the ARN that the message names, or empty.
 	Resource string `json:"resource"`
 	// Layer is the type of policy that the message blames, or empty: identity, boundary,
-	// session, scp, trust, resource, "resource control policy" or "VPC endpoint policy".
+	// session, scp, trust, resource, rcp or endpoint-policy.
 	Layer iam.LayerKind `json:"layer"`
 	// Explicit says that the message blames a Deny, and not the lack of an Allow.
 	Explicit bool `json:"explicit"`
@@ -30,7 +34,7 @@ type Refusal struct {
 func describeRefusal(refusal install.Refusal) Refusal {
 	denial := refusal.Denial
 	return Refusal{
-		Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode, State: refusal.State,
+		Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode, State: refusal.State, Source: refusal.Source, InvokedBy: refusal.InvokedBy,
 		DeniedAction: denial.Action, Resource: denial.Resource, Layer: denial.Layer, Explicit: denial.Explicit,
 	}
 }

@@ -91,6 +91,7 @@ func (v *View) Neighbours() []Neighbour {
 func (v *View) Input(c *install.Install) Input {
 	in := Input{
 		Now:        v.now(),
+		Proposed:   v.resolved.IsProposed(),
 		Controller: v.Controller(c),
 		CNIRole:    v.principalIfAny(c, c.CNIRole.Value),
 	}
@@ -120,7 +121,12 @@ func (v *View) plan(c *install.Install) *Plan {
 
 func describeVersion(c *install.Install) Karpenter {
 	version := c.Version
+	var later []karpenter.LaterCall
+	if version.Source == karpenter.FromTags || version.Source == karpenter.Assumed {
+		later = karpenter.LaterCalls(version.Judged)
+	}
 	return Karpenter{
+		LaterCalls:         later,
 		Version:            version.Stated.String(),
 		Source:             version.Source,
 		JudgedAs:           version.Judged.String(),

@@ -57,10 +57,15 @@ func New(cfg aws.Config, sinks Sinks) *Publisher {
 }
 
 // Publish compares each account's part of r with its baseline and sends it to
-// every sink, whichever of them fail. After an error it is safe to call again.
+// every sink, whichever of them fail. It adds to r the gaps that only a baseline
+// shows. After an error it is safe to call again.
 func (p *Publisher) Publish(ctx context.Context, r *report.Report) error {
 	accounts := splitByAccount(r)
 	prepareErr := p.prepare(ctx, accounts)
+	for _, a := range accounts {
+		r.Gaps = append(r.Gaps, a.report.Gaps...)
+	}
+	r.Finish()
 	// A stale finding would reopen what the later scan archived, and nothing would close it again.
 	accounts = slices.DeleteFunc(accounts, func(a *account) bool { return a.superseded })
 

@@ -2,7 +2,8 @@
 # title: Karpenter cannot give nodes their role
 # description: |
 #   Launching an instance with a role takes iam:PassRole on that role, even when
-#   the instance profile is ready-made.
+#   the instance profile is ready-made. A role that no node has counts too, if AWS
+#   was seen refusing to pass it.
 # custom:
 #   severity: critical
 #   controls: [CM-6]
@@ -10,6 +11,7 @@
 #   needs: [node_roles]
 package rules.cannot_pass_role
 
+import data.lib.attempts
 import data.lib.calls
 import data.lib.causes
 import data.lib.check
@@ -18,10 +20,36 @@ import data.lib.text
 
 checks := check.or_pass(_findings | node_rights.none_found) if input.controller
 
-_findings contains check.finding(group, message) if {
-	some group in causes.denied(input.controller, calls.lifecycle("pass-role"))
-	message := sprintf("Karpenter %s pass the node role %s to EC2. No node with that role can launch.", [
-		text.cannot(group),
-		text.list({text.name(arn) | some arn in group.resources}),
-	])
+_findings contains _finding(group) if {
+	refused := [_attempt(role) | some role in _refused_roles.standing]
+	some group in causes.denied(input.controller, array.concat(calls.lifecycle("pass-role"), refused))
 }
+
+# The call that got through since may have been for another node class, and a class
+# that is still refused is tried again within the hour.
+_findings contains _finding(object.union(group, {"status": "unknown", "cause": concat(":", [group.cause, "outlived"])})) if {
+	some group in causes.denied(input.controller, [_attempt(role) | some role in (_refused_roles.lately - _refused_roles.standing)])
+}
+
+_finding(group) := check.finding(group, sprintf("Karpenter %s pass the node role %s to EC2. No node with that role can launch.", [
+	text.cannot(group),
+	text.list({text.name(arn) | some arn in group.resources}),
+]))
+
+_refused_roles := {
+	"standing": {refusal.resource | some refusal in _refusals; refusal.state == "standing"},
+	"lately": {refusal.resource |
+		some refusal in _refusals
+		refusal.state == "outlived"
+		time.parse_rfc3339_ns(input.now) - time.parse_rfc3339_ns(refusal.at) < time.parse_duration_ns("1h")
+	},
+}
+
+_refusals contains refusal if {
+	some refusal in input.cluster.refusals
+	refusal.denied_action == "iam:PassRole"
+	contains(refusal.resource, ":role/")
+	not refusal.resource in input.cluster.passed_roles
+}
+
+_attempt(role) := object.union(attempts.pass_role(role, attempts.ec2_service), {"id": role, "count": 1})
