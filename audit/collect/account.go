@@ -45,6 +45,7 @@ type regionReader struct {
 	eks              *eks.Client
 	trail            *trail
 	associationLists *parallel.Memo[string, map[snapshot.ServiceAccount]string]
+	allTemplateData  *parallel.Memo[struct{}, map[string]snapshot.TemplateData]
 }
 
 func (a *accountReader) region(name string) regionReader {
@@ -53,6 +54,7 @@ func (a *accountReader) region(name string) regionReader {
 		return regionReader{
 			account: a, partition: a.collector.caller.Partition, cfg: cfg, ec2: ec2.NewFromConfig(cfg), eks: eks.NewFromConfig(cfg),
 			trail: newTrail(cfg), associationLists: new(parallel.Memo[string, map[snapshot.ServiceAccount]string]),
+			allTemplateData: new(parallel.Memo[struct{}, map[string]snapshot.TemplateData]),
 		}, nil
 	})
 	return reader
@@ -102,6 +104,10 @@ func receiveIfReady[T any](from chan T) (value T, ready bool) {
 	}
 }
 
+var readByIDs = []snapshot.QueryKind{
+	snapshot.ImageQuery, snapshot.SecurityGroupQuery, snapshot.SubnetQuery, snapshot.TemplateDataQuery, snapshot.VolumesQuery,
+}
+
 // newBatches returns the queries that were not asked before. Each is a batch of
 // its own, except for the IDs that EC2 can describe in one call.
 func (a *accountReader) newBatches(queries []snapshot.Query) [][]snapshot.Query {
@@ -112,7 +118,7 @@ func (a *accountReader) newBatches(queries []snapshot.Query) [][]snapshot.Query 
 			continue
 		}
 		a.asked[query] = true
-		takesIDs := slices.Contains([]snapshot.QueryKind{snapshot.SubnetQuery, snapshot.SecurityGroupQuery, snapshot.ImageQuery}, query.Kind)
+		takesIDs := slices.Contains(readByIDs, query.Kind)
 		if call := (snapshot.Query{Kind: query.Kind, Region: query.Region}); takesIDs && query.Name != snapshot.Discoverable {
 			byID[call] = append(byID[call], query)
 		} else {

@@ -70,12 +70,17 @@ func (r regionReader) fetch(ctx context.Context, kind snapshot.QueryKind, names 
 	case snapshot.TemplatesQuery:
 		templates := listing(r.listTemplates(ctx))
 		return func(region *snapshot.Region) { region.LaunchTemplates = templates }
+	case snapshot.TemplateDataQuery:
+		return r.readTemplateData(ctx, names)
+	case snapshot.VolumesQuery:
+		disks, err := r.listDisks(ctx, names)
+		return func(region *snapshot.Region) { putByID(&region.Volumes, names, disks, err) }
 	case snapshot.SubnetQuery, snapshot.SecurityGroupQuery:
 		return r.network(kind).read(ctx, names)
 	case snapshot.ImageQuery:
 		images, err := r.listImages(ctx, names)
 		return func(region *snapshot.Region) {
-			putByID(&region.Images, names, images, err, func(image snapshot.Image) string { return image.ID })
+			putByID(&region.Images, names, indexBy(images, func(image snapshot.Image) string { return image.ID }), err)
 		}
 	case snapshot.ClusterListQuery:
 		clusters := listing(r.listEKSClusters(ctx))

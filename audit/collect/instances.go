@@ -42,8 +42,9 @@ func (r regionReader) listNodes(ctx context.Context) ([]snapshot.Instance, error
 			return part, err
 		})
 		whole := slices.Concat(parts...)
-		// Parts that hold less than the first page were not filtered as meant.
-		if err == nil && len(whole) < len(nodes) {
+		// AWS does not promise wildcards in this filter: it may refuse them, or match nothing.
+		if len(whole) < len(nodes) && ctx.Err() == nil {
+			nodes = append(nodes, whole...)
 			whole, _, err = r.listInstances(ctx, math.MaxInt, isNode)
 		}
 		nodes = slices.Concat(whole, nodes)
@@ -117,6 +118,7 @@ func instanceOf(in *types.Instance, shared interner) snapshot.Instance {
 		Image:               text(in.ImageId),
 		Subnet:              text(in.SubnetId),
 		SecurityGroups:      lists.Map(in.SecurityGroups, func(g types.GroupIdentifier) string { return text(g.GroupId) }),
+		PublicIP:            in.PublicIpAddress != nil,
 		Spot:                in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
 		CapacityReservation: text(in.CapacityReservationId),
 		Tags:                make(snapshot.Tags, len(in.Tags)),
@@ -137,7 +139,7 @@ func instanceOf(in *types.Instance, shared interner) snapshot.Instance {
 		out.Metadata = snapshot.Metadata{
 			Endpoint: shared.of(string(m.HttpEndpoint)),
 			Tokens:   shared.of(string(m.HttpTokens)),
-			HopLimit: int(aws.ToInt32(m.HttpPutResponseHopLimit)),
+			HopLimit: number(m.HttpPutResponseHopLimit),
 		}
 	}
 	return out

@@ -13,7 +13,7 @@ const instanceFieldDepth = 6
 var instanceFields = map[string]bool{
 	"architecture": true, "capacityReservationId": true, "groupSet": true, "iamInstanceProfile": true, "imageId": true,
 	"instanceId": true, "instanceLifecycle": true, "instanceState": true, "instanceType": true,
-	"launchTime": true, "metadataOptions": true, "operator": true, "placement": true,
+	"ipAddress": true, "launchTime": true, "metadataOptions": true, "operator": true, "placement": true,
 	"privateDnsName": true, "subnetId": true, "tagSet": true,
 }
 

@@ -15,8 +15,7 @@ import (
 // launch template holds exactly those; nodes and profiles only suggest them.
 func (a *resolution) describeClassTags(c *cluster) {
 	in := c.install
-	poolKey := c.poolKey()
-	templates := lists.GroupBy(in.LaunchTemplates.Value, func(t snapshot.LaunchTemplate) string { return t.Tags[poolKey] })
+	templates := c.templatesByPool()
 	for _, pool := range in.Pools {
 		class, nodes := pool.Class, c.members[pool]
 		switch requested, agreed := templateTags(templates[pool.Name]); {
@@ -26,14 +25,17 @@ func (a *resolution) describeClassTags(c *cluster) {
 			class.Tags = tagsFromNodes(nodes, a.profileTags(c, class))
 		}
 	}
-	for _, class := range in.Classes {
-		if class.Tags.Source == "" {
+	ofClass := lists.GroupBy(c.templates, func(t snapshot.LaunchTemplate) string { return classNameOf(t.Tags) })
+	for _, class := range lists.Filter(in.Classes, func(class *Class) bool { return class.Tags.Source == "" }) {
+		if requested, agreed := templateTags(ofClass[class.Name]); agreed && c.saved == nil {
+			class.Tags = tagsFromTemplate(requested, nil)
+		} else {
 			class.Tags = a.tagsWithoutNodes(c, class)
 		}
 	}
 }
 
-// templateTags returns the user's tags on the newest of a pool's templates, and
+// templateTags returns the user's tags on the newest of some templates, and
 // false if there is none or the newest ones differ.
 func templateTags(newestFirst []snapshot.LaunchTemplate) (map[string]string, bool) {
 	if len(newestFirst) == 0 {

@@ -14,7 +14,7 @@ import (
 const DefaultName = "default"
 
 // describeClasses infers the pools and their classes from nodes and launch
-// templates, and the classes that are idle just now from instance profiles.
+// templates, and the classes that are idle just now from templates and profiles.
 //
 // Each pool gets its own view of its class. Pools that share a class disagree
 // while a change to it rolls out, and either may be the one that is right.
@@ -24,24 +24,49 @@ func (a *resolution) describeClasses(c *cluster) {
 	poolKey := c.poolKey()
 	nodes := lists.Filter(in.Nodes.Value, func(node *snapshot.Instance) bool { return hasTag(node.Tags, poolKey) })
 	byPool := lists.GroupBy(nodes, func(node *snapshot.Instance) string { return node.Tags[poolKey] })
-	profiles, images := a.newestProfiles(c), currentImages(nodes)
+	profiles := a.newestProfiles(c, func(profile snapshot.InstanceProfile) bool { return profile.Role != "" })
+	images, templates := currentImages(nodes), c.templatesByPool()
 	for _, name := range lists.Keys(byPool) {
-		c.addPool(a.poolFromNodes(c, name, byPool[name], profiles, images), byPool[name])
+		members := byPool[name]
+		class := a.classFromNodes(c, currentClass(members, templates[name]), members, profiles, images)
+		c.addPool(&Pool{Name: name, Class: class, NewestNodes: newestOfEachCapacityType(members)}, members)
 	}
-	if c.saved == nil {
-		a.addPoolsWithoutNodes(c, poolKey, profiles)
-	}
-	for _, name := range lists.Keys(profiles) {
-		idle := !slices.ContainsFunc(in.Classes, func(class *Class) bool { return class.Name == name })
-		// Format 1 holds an idle class's role only if the cluster has no node at all.
-		if idle && (c.saved == nil || len(in.Nodes.Value) == 0) {
-			in.Classes = append(in.Classes, a.classWithoutNodes(c, name, profiles[name]))
+	// A pool that only a template shows may be one whose every launch fails.
+	for _, name := range lists.Keys(templates) {
+		if name != "" && byPool[name] == nil && c.saved == nil {
+			c.addPool(&Pool{Name: name, Class: a.classWithoutNodes(c, classKeyOf(templates[name][0].Tags), profiles)}, nil)
 		}
 	}
+	a.addIdleClasses(c, profiles)
+	a.findEmptyProfiles(c, profiles)
 	if len(in.Classes) == 0 {
-		in.Classes = append(in.Classes, a.classWithoutNodes(c, DefaultName, ""))
+		in.Classes = append(in.Classes, a.classWithoutNodes(c, classKey{}, nil))
 	}
 	a.fallBackOnPassableRoles(c)
+}
+
+func (c *cluster) templatesByPool() map[string][]snapshot.LaunchTemplate {
+	poolKey := c.poolKey()
+	return lists.GroupBy(c.templates, func(t snapshot.LaunchTemplate) string { return t.Tags[poolKey] })
+}
+
+// currentClass returns the class of a pool's last launch, which may have failed.
+func currentClass(nodes []*snapshot.Instance, templates []snapshot.LaunchTemplate) classKey {
+	latest := newest(nodes)
+	if len(templates) > 0 && templates[0].CreatedAt.After(latest.LaunchedAt) {
+		return classKeyOf(templates[0].Tags)
+	}
+	return classKeyOf(latest.Tags)
+}
+
+func newestOfEachCapacityType(nodes []*snapshot.Instance) []*snapshot.Instance {
+	var models []*snapshot.Instance
+	for _, spot := range []bool{false, true} {
+		if ofType := lists.Filter(nodes, func(node *snapshot.Instance) bool { return node.Spot == spot }); len(ofType) > 0 {
+			models = append(models, newest(ofType))
+		}
+	}
+	return models
 }
 
 func hasTag(tags snapshot.Tags, key string) bool {
@@ -74,80 +99,77 @@ func (c *cluster) addPool(pool *Pool, nodes []*snapshot.Instance) {
 // classNameOf returns "" for what a provisioner launched.
 func classNameOf(tags snapshot.Tags) string { return tags[karpenter.NodeClassTag] }
 
-// newestProfiles returns, by class, the newest of Karpenter's profiles that holds
-// a role. From 1.7 a change of role makes a new one and leaves the old.
-func (a *resolution) newestProfiles(c *cluster) map[string]string {
+// newestProfiles returns, by class, the newest of Karpenter's profiles that keep
+// accepts. From 1.7 a change of role makes a new one and leaves the old.
+func (a *resolution) newestProfiles(c *cluster, keep func(snapshot.InstanceProfile) bool) map[string]string {
 	newest := map[string]string{}
 	for _, arn := range c.install.Profiles.Value {
-		profile := a.profile(arn).Value
-		class := cmp.Or(classNameOf(profile.Tags.Value), DefaultName)
-		if other, seen := newest[class]; profile.Role != "" && (!seen || profile.CreatedAt.After(a.profile(other).Value.CreatedAt)) {
+		profile := a.profile(arn)
+		class := cmp.Or(classNameOf(profile.Value.Tags.Value), DefaultName)
+		if other, seen := newest[class]; profile.Found() && keep(profile.Value) && (!seen || profile.Value.CreatedAt.After(a.profile(other).Value.CreatedAt)) {
 			newest[class] = arn
 		}
 	}
 	return newest
 }
 
-func (a *resolution) poolFromNodes(c *cluster, name string, nodes []*snapshot.Instance, profiles map[string]string, images imagesInUse) *Pool {
+func (a *resolution) classFromNodes(c *cluster, key classKey, nodes []*snapshot.Instance, profiles map[string]string, images imagesInUse) *Class {
 	in, latest := c.install, newest(nodes)
-	className := classNameOf(latest.Tags)
 	class := &Class{
-		Name:           cmp.Or(className, DefaultName),
+		Name:           cmp.Or(key.class, DefaultName),
 		Profile:        found(latest.Profile, FromNodes),
-		Images:         withIDs(in.Images, images.current(className, nodes), imageID),
+		Images:         withIDs(in.Images, images.current(key, nodes, c.requests[key], in.Images.Value), imageID),
 		Subnets:        withIDs(in.Subnets, idsOf(nodes, subnetOf), resourceID),
 		SecurityGroups: withIDs(in.SecurityGroups, idsOf(lastLaunched(nodes), securityGroupsOf), resourceID),
+		Disks:          c.disksOf(key),
 	}
-	// A profile that is newer than every node shows a change of role that no launch
-	// has got through yet.
-	if arn := profiles[className]; arn != "" && c.saved == nil && a.profile(arn).Value.CreatedAt.After(latest.LaunchedAt) {
-		class.Profile = found(arn, FromProfile)
+	if c.saved == nil {
+		class.PublicIP = publicIP(c.requests[key], class.Subnets, latest)
+		a.applyChangesSince(latest.LaunchedAt, c, class, c.requests[key], profiles[key.class])
 	}
 	class.Role = a.roleInProfile(class.Profile.Value, class.Profile.Source)
-
-	pool := &Pool{Name: name, Class: class}
-	for _, spot := range []bool{false, true} {
-		if ofType := lists.Filter(nodes, func(node *snapshot.Instance) bool { return node.Spot == spot }); len(ofType) > 0 {
-			pool.NewestNodes = append(pool.NewestNodes, newest(ofType))
-		}
-	}
-	return pool
+	return class
 }
 
-// addPoolsWithoutNodes adds those that only a launch template shows, as when every
-// launch fails. A template older than the newest node may have leaked long ago.
-func (a *resolution) addPoolsWithoutNodes(c *cluster, poolKey string, profiles map[string]string) {
-	in := c.install
-	var lastLaunch time.Time
-	if len(in.Nodes.Value) > 0 {
-		lastLaunch = newest(in.Nodes.Value).LaunchedAt
-	}
-	known := lists.GroupBy(in.Pools, func(pool *Pool) string { return pool.Name })
-	for _, template := range in.LaunchTemplates.Value {
-		name := template.Tags[poolKey]
-		leaked := template.CreatedAt.Before(lastLaunch) && !a.isWithin(templateAge, template.CreatedAt)
-		if name == "" || known[name] != nil || leaked {
-			continue
-		}
-		className := cmp.Or(classNameOf(template.Tags), DefaultName)
-		pool := &Pool{Name: name, Class: a.classWithoutNodes(c, className, profiles[className])}
-		known[name] = []*Pool{pool}
-		c.addPool(pool, nil)
-	}
-}
-
-// classWithoutNodes lets the install's subnets, groups and images stand in for its own.
-func (a *resolution) classWithoutNodes(c *cluster, name, profile string) *Class {
-	in := c.install
-	class := &Class{Name: name, Images: in.Images, Subnets: in.Subnets, SecurityGroups: in.SecurityGroups, Role: a.roleInProfile(profile, FromProfile)}
-	if profile != "" {
-		class.Profile = found(profile, FromProfile)
-	}
+// classWithoutNodes lets a running class, or else the install, stand in for what its
+// own template and profile do not show.
+func (a *resolution) classWithoutNodes(c *cluster, key classKey, profiles map[string]string) *Class {
+	in, request := c.install, c.requests[key]
+	class := &Class{Name: cmp.Or(key.class, DefaultName), Images: in.Images, Subnets: in.Subnets, SecurityGroups: in.SecurityGroups, Disks: c.disksOf(key)}
 	if len(in.Pools) > 0 {
 		running := in.Pools[0].Class
 		class.Images, class.Subnets, class.SecurityGroups = running.Images, running.Subnets, running.SecurityGroups
+		if class.Disks.State != snapshot.Found {
+			class.Disks = Fact[[]snapshot.Disk]{State: running.Disks.State, Value: running.Disks.Value, Source: Assumed}
+		}
 	}
+	if len(request.images) > 0 {
+		class.Images = withIDs(in.Images, request.images, imageID)
+	}
+	if c.saved == nil {
+		class.PublicIP = publicIP(request, class.Subnets, nil)
+	}
+	a.applyChangesSince(time.Time{}, c, class, request, profiles[class.Name])
+	class.Role = a.roleInProfile(class.Profile.Value, cmp.Or(class.Profile.Source, FromProfile))
 	return class
+}
+
+// applyChangesSince takes over what a template or profile shows that is newer than the
+// last launch: a change to the class that no launch has got through yet.
+func (a *resolution) applyChangesSince(since time.Time, c *cluster, class *Class, request launchRequest, profile string) {
+	if request.Profile != "" && request.at.After(since) {
+		since = request.at
+		class.Profile = found(a.profileARN(request.Profile), FromLaunchTemplate)
+		if request.Metadata != (snapshot.Metadata{}) {
+			class.Metadata = found(request.Metadata, FromLaunchTemplate)
+		}
+		if len(request.SecurityGroups) > 0 {
+			class.SecurityGroups = withIDs(c.install.SecurityGroups, request.SecurityGroups, resourceID)
+		}
+	}
+	if profile != "" && (since.IsZero() || a.profile(profile).Value.CreatedAt.After(since)) {
+		class.Profile = found(profile, FromProfile)
+	}
 }
 
 // fallBackOnPassableRoles gives a role to the first class if no profile shows one.

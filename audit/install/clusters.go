@@ -29,6 +29,11 @@ type cluster struct {
 	events []snapshot.Event
 	// members holds the nodes of each of its pools.
 	members map[*Pool][]*snapshot.Instance
+	// templates are the launch templates that have not leaked, the newest first.
+	templates []snapshot.LaunchTemplate
+	// requests and volumes hold what each class's templates ask for, and one node's disks.
+	requests map[classKey]launchRequest
+	volumes  map[classKey][]snapshot.Disk
 }
 
 // hasResources reports whether a node, launch template or instance profile shows
@@ -136,7 +141,7 @@ func referencesOf(node *snapshot.Instance) string {
 	poolKey, pool := karpenter.PoolOf(node.Tags)
 	return strings.Join(append([]string{
 		karpenter.ClusterOf(node.Tags), node.Tags[karpenter.DiscoveryTag], node.Tags[karpenter.JoinedClusterTag],
-		poolKey, pool, node.Tags[karpenter.NodeClassTag], node.Profile, node.Image, node.Subnet,
+		poolKey, pool, node.Tags[karpenter.NodeClassTag], node.Profile, node.Image, node.Subnet, node.State,
 	}, node.SecurityGroups...), "\x00")
 }
 

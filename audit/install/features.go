@@ -25,7 +25,7 @@ func (a *resolution) describeFeatures(c *cluster) {
 
 	for _, class := range in.Classes {
 		class.Features = Features{
-			karpenter.FeatureManagedProfile: c.makesProfile(class),
+			karpenter.FeatureManagedProfile: a.makesProfile(c, class),
 			karpenter.FeatureDefaultAMI:     usesDefaultAMI(class.Images, in.Nodes.State),
 		}
 	}
@@ -46,7 +46,7 @@ func (a *resolution) describeFeatures(c *cluster) {
 }
 
 // makesProfile says whether a class sets spec.role, and so has Karpenter make its profile.
-func (c *cluster) makesProfile(class *Class) Fact[bool] {
+func (a *resolution) makesProfile(c *cluster, class *Class) Fact[bool] {
 	in := c.install
 	switch profile := class.Profile.Value; {
 	case in.Version.LeavesProvisioners && in.EKS.State != snapshot.Absent:
@@ -55,7 +55,10 @@ func (c *cluster) makesProfile(class *Class) Fact[bool] {
 	case slices.Contains(in.Profiles.Value, profile):
 		return found(true, FromProfile)
 	case profile != "" && in.Profiles.Found() && !in.Version.LeavesProvisioners:
-		return found(false, FromNodes)
+		return found(false, class.Profile.Source)
+	case profile == "" && len(in.Nodes.Value) == 0 && in.Controller.Value != "" && a.grantsOf(in.Controller.Value).makesProfiles:
+		// Nothing was ever launched, so the policy is the only sign of what the class says.
+		return found(true, FromGrants)
 	}
 	return Fact[bool]{}
 }

@@ -15,6 +15,10 @@ import (
 type grantSummary struct {
 	// launches says that Karpenter's launch call is granted, however broadly.
 	launches bool
+	// makesProfiles says that a call which only serves to make profiles is listed by name.
+	makesProfiles bool
+	// listsProfiles and deletesProfiles are what collecting unused profiles takes.
+	listsProfiles, deletesProfiles bool
 	// telltales are those of karpenter.TelltaleActions that are listed by name.
 	telltales []string
 	// usesKarpenterTags says that a condition limits its work by a tag of Karpenter's.
@@ -41,6 +45,8 @@ func (g grantSummary) merge(other grantSummary) grantSummary {
 	}
 	return grantSummary{
 		launches: g.launches || other.launches, usesKarpenterTags: g.usesKarpenterTags || other.usesKarpenterTags,
+		makesProfiles: g.makesProfiles || other.makesProfiles,
+		listsProfiles: g.listsProfiles || other.listsProfiles, deletesProfiles: g.deletesProfiles || other.deletesProfiles,
 		telltales: union(g.telltales, other.telltales), ipFamilies: union(g.ipFamilies, other.ipFamilies),
 		clusters: union(g.clusters, other.clusters), regions: union(g.regions, other.regions),
 		passes: union(g.passes, other.passes), assumes: union(g.assumes, other.assumes), queues: union(g.queues, other.queues),
@@ -130,6 +136,8 @@ func summarize(grants []iam.StatementGrant) grantSummary {
 		queues:     lists.Filter(resourcesOf(covering(karpenter.QueueActions()...)), func(arn string) bool { return strings.Contains(arn, ":sqs:") }),
 		ipFamilies: lists.Filter(lists.Keys(addressActions), func(family string) bool { return len(covering(addressActions[family])) > 0 }),
 	}
+	summary.makesProfiles = listedByName("iam:CreateInstanceProfile") || listedByName("iam:AddRoleToInstanceProfile")
+	summary.listsProfiles, summary.deletesProfiles = len(covering("iam:ListInstanceProfiles")) > 0, len(covering("iam:DeleteInstanceProfile")) > 0
 	summary.readScope(scoped)
 	return summary
 }

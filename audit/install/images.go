@@ -1,21 +1,22 @@
 package install
 
 import (
+	"slices"
+	"time"
+
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // imageSlot is a place for one image: a class has one for each variant at a time.
-type imageSlot struct{ class, pool, variant string }
+type imageSlot struct {
+	classKey
+	variant string
+}
 
 func slotOf(node *snapshot.Instance) imageSlot {
-	slot := imageSlot{class: classNameOf(node.Tags), variant: karpenter.ImageVariant(node.Type, node.Architecture)}
-	if slot.class == "" {
-		// A provisioner's nodes do not name their node template.
-		_, slot.pool = karpenter.PoolOf(node.Tags)
-	}
-	return slot
+	return imageSlot{classKeyOf(node.Tags), karpenter.ImageVariant(node.Type, node.Architecture)}
 }
 
 // imagesInUse holds the newest node of each slot. Its image is the one that the
@@ -33,10 +34,18 @@ func currentImages(nodes []*snapshot.Instance) imagesInUse {
 }
 
 // current returns the IDs of the images that a pool with these nodes launches now.
-func (images imagesInUse) current(class string, nodes []*snapshot.Instance) []string {
+// Templates that are newer than every node name the images of the next launch.
+func (images imagesInUse) current(class classKey, nodes []*snapshot.Instance, request launchRequest, known []snapshot.Image) []string {
 	var ids []string
+	if !images.launchedSince(class, request.at) {
+		ids = slices.Clone(request.images)
+	}
+	next := lists.Filter(known, func(image snapshot.Image) bool { return slices.Contains(ids, image.ID) })
 	for slot, members := range lists.GroupBy(nodes, slotOf) {
-		if slot.class != class {
+		replaces := func(image snapshot.Image) bool {
+			return image.Architecture == "" || karpenter.VariantOfImage(image.Name, image.Architecture) == slot.variant
+		}
+		if slot.classKey != class || slices.ContainsFunc(next, replaces) {
 			continue
 		}
 		latest := images[slot]
@@ -47,4 +56,13 @@ func (images imagesInUse) current(class string, nodes []*snapshot.Instance) []st
 		ids = append(ids, idsOf(asRecent, imageOf)...)
 	}
 	return lists.Names(ids)
+}
+
+func (images imagesInUse) launchedSince(class classKey, at time.Time) bool {
+	for slot, node := range images {
+		if slot.classKey == class && !node.LaunchedAt.Before(at) {
+			return true
+		}
+	}
+	return false
 }

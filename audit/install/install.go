@@ -88,6 +88,8 @@ type Install struct {
 	LaunchTemplates snapshot.Lookup[[]snapshot.LaunchTemplate]
 	// Profiles holds the ARNs of the instance profiles that Karpenter made.
 	Profiles snapshot.Lookup[[]string]
+	// DoubtfulProfiles are those of Profiles that give no class a role.
+	DoubtfulProfiles []DoubtfulProfile
 	// Subnets, SecurityGroups and Images are all that its nodes or classes use.
 	Subnets, SecurityGroups Fact[[]snapshot.Resource]
 	Images                  Fact[[]snapshot.Image]
@@ -146,6 +148,7 @@ const (
 	FromEKS          Source = "eks"
 	FromNodes        Source = "nodes"
 	FromProfile      Source = "instance-profile"
+	FromSubnets      Source = "subnets"
 	FromUsualName    Source = "usual-name"
 	// FromFormat1 is a conclusion that the first release saved without its source.
 	FromFormat1 Source = "snapshot"
@@ -192,7 +195,20 @@ type Class struct {
 	Tags                    ClassTags
 	Images                  Fact[[]snapshot.Image]
 	Subnets, SecurityGroups Fact[[]snapshot.Resource]
-	Features                Features
+	// Disks are Unread if nothing shows them, and Assumed if they are another class's.
+	Disks Fact[[]snapshot.Disk]
+	// Metadata is Unread unless it is known to be newer than that of the class's nodes.
+	Metadata Fact[snapshot.Metadata]
+	// PublicIP says whether its nodes are launched with a public address.
+	PublicIP Fact[bool]
+	Features Features
+}
+
+// DoubtfulProfile is an instance profile that Karpenter made for a class which
+// either cannot launch or has been deleted. Its role is empty, or one that nothing
+// else ties to the cluster.
+type DoubtfulProfile struct {
+	ARN, Class, Role string
 }
 
 // ClassTags are the user's own tags on what a class launches.

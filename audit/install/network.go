@@ -1,6 +1,8 @@
 package install
 
 import (
+	"slices"
+
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
@@ -20,23 +22,26 @@ func (a *resolution) describeNetwork(c *cluster) {
 		return
 	}
 	region, eks := a.account.Regions[in.Region], in.EKS.Value
-	in.Subnets = a.networkResources(c, networkKind{snapshot.SubnetQuery, gap.Subnets, region.Subnets, subnetOf, eks.Subnets})
-	in.SecurityGroups = a.networkResources(c, networkKind{snapshot.SecurityGroupQuery, gap.SecurityGroups, region.SecurityGroups, securityGroupsOf, []string{eks.SecurityGroup}})
-	in.Images = readAll(a, c, gap.Images, FromNodes, idsOf(in.Nodes.Value, imageOf), func(id string) snapshot.Lookup[snapshot.Image] {
+	nodes := in.Nodes.Value
+	groups := lists.Set(append(idsOf(nodes, securityGroupsOf), c.inTemplates(func(r launchRequest) []string { return r.SecurityGroups })...))
+	images := lists.Set(append(idsOf(nodes, imageOf), c.inTemplates(func(r launchRequest) []string { return r.images })...))
+	in.Subnets = a.networkResources(c, networkKind{snapshot.SubnetQuery, gap.Subnets, region.Subnets, idsOf(nodes, subnetOf), eks.Subnets})
+	in.SecurityGroups = a.networkResources(c, networkKind{snapshot.SecurityGroupQuery, gap.SecurityGroups, region.SecurityGroups, groups, []string{eks.SecurityGroup}})
+	in.Images = readAll(a, c, gap.Images, FromNodes, images, func(id string) snapshot.Lookup[snapshot.Image] {
 		return a.image(in.Region, id)
 	})
 }
 
 // networkKind is subnets or security groups, which are found in the same way.
 type networkKind struct {
-	query  snapshot.QueryKind
-	part   gap.Part
-	held   snapshot.Network
-	ofNode func(*snapshot.Instance) []string
-	ofEKS  []string
+	query snapshot.QueryKind
+	part  gap.Part
+	held  snapshot.Network
+	// These hold the IDs that nodes and templates use, and that the control plane does.
+	inUse, ofEKS []string
 }
 
-// networkResources takes what a cluster's nodes use or, with no nodes, what carries
+// networkResources takes what a cluster's launches use or, with none, what carries
 // its discovery tag, or else what its control plane uses.
 func (a *resolution) networkResources(c *cluster, kind networkKind) Fact[[]snapshot.Resource] {
 	in := c.install
@@ -46,8 +51,8 @@ func (a *resolution) networkResources(c *cluster, kind networkKind) Fact[[]snaps
 	byID := func(id string) snapshot.Lookup[snapshot.Resource] {
 		return observe(&a.observations, query(id), kind.held.ByID[id])
 	}
-	if len(in.Nodes.Value) > 0 {
-		return readAll(a, c, kind.part, FromNodes, idsOf(in.Nodes.Value, kind.ofNode), byID)
+	if len(in.Nodes.Value)+len(kind.inUse) > 0 {
+		return readAll(a, c, kind.part, FromNodes, kind.inUse, byID)
 	}
 	discoverable := observe(&a.observations, query(snapshot.Discoverable), kind.held.Discoverable)
 	a.need(c, kind.part, discoverable.Failures)
@@ -82,6 +87,30 @@ func withIDs[T any](all Fact[[]T], ids []string, idOf func(T) string) Fact[[]T] 
 		all.Value = lists.Filter(all.Value, func(item T) bool { return wanted[idOf(item)] != nil })
 	}
 	return all
+}
+
+// publicIP says whether a class's launches ask for a public address. latest is its
+// newest node, or nil.
+func publicIP(request launchRequest, subnets Fact[[]snapshot.Resource], latest *snapshot.Instance) Fact[bool] {
+	if request.PublicIP != nil {
+		return found(*request.PublicIP, FromLaunchTemplate)
+	}
+	public := slices.ContainsFunc(subnets.Value, func(subnet snapshot.Resource) bool { return subnet.MapsPublicIP })
+	bySubnets := Fact[bool]{}
+	if subnets.State == snapshot.Found && len(subnets.Value) > 0 {
+		bySubnets = found(public, FromSubnets)
+	}
+	switch {
+	case request.Profile != "": // the template was read, and leaves it to the subnet
+		return bySubnets
+	case latest == nil && !public:
+		return bySubnets
+	case latest == nil, latest.State != "running" && (public || latest.PublicIP):
+		return Fact[bool]{} // the class may turn the address off, and a stopped node gives it up
+	case latest.PublicIP && !public:
+		return Fact[bool]{} // an Elastic IP may have been attached later
+	}
+	return found(latest.PublicIP, FromNodes)
 }
 
 func resourceID(r snapshot.Resource) string { return iam.NameOf(r.ARN) }

@@ -22,6 +22,11 @@ func (a *resolution) describeNodeRoles(c *cluster) {
 		}
 	}
 	in.PassedRoles = valuesOf(roles)
+	for _, class := range in.Classes {
+		if class.Role.State == snapshot.Unread && class.Profile.Source == FromLaunchTemplate {
+			a.need(c, gap.NodeRoles, a.profile(class.Profile.Value).Failures)
+		}
+	}
 	for _, profile := range idsOf(in.Nodes.Value, profileOf) {
 		roles = append(roles, a.nodeRole(profile))
 	}
@@ -31,7 +36,7 @@ func (a *resolution) describeNodeRoles(c *cluster) {
 	case c.saved != nil:
 		in.NodeRoles = a.savedNodeRoles(c)
 		in.PassedRoles = in.NodeRoles.Value
-	case slices.ContainsFunc(roles, func(role Fact[string]) bool { return role.State == snapshot.Unread }):
+	case a.mayMissAClass(c, names), slices.ContainsFunc(roles, func(role Fact[string]) bool { return role.State == snapshot.Unread }):
 		in.NodeRoles.State = snapshot.Unread
 	case len(names) == 0:
 		in.NodeRoles.State = snapshot.Absent
@@ -42,13 +47,32 @@ func (a *resolution) describeNodeRoles(c *cluster) {
 	for _, role := range in.NodeRoles.Value {
 		switch {
 		case !in.EKS.Found():
-		case in.EKS.Value.AuthenticationMode == snapshot.ConfigMapMode:
+		case !c.hasAccessEntries():
 			in.AccessEntries[role] = snapshot.Missing[string]()
 		default:
 			in.AccessEntries[role] = c.eks.accessEntry(role)
 			a.need(c, gap.NodeRoles, in.AccessEntries[role].Failures)
 		}
 	}
+}
+
+func (c *cluster) hasAccessEntries() bool {
+	return c.install.EKS.Found() && c.install.EKS.Value.AuthenticationMode != snapshot.ConfigMapMode
+}
+
+// mayMissAClass reports whether a profile whose tags are unread may be that of an idle
+// class with a role of its own.
+func (a *resolution) mayMissAClass(c *cluster, knownRoles []string) bool {
+	missed := false
+	for _, profile := range a.madeProfiles().byCluster[c.install.Name] {
+		read := a.profile(profile.arn)
+		inRegion := profile.region == "" || profile.region == c.install.Region
+		if inRegion && len(read.Failures) > 0 && profile.role != "" && !slices.Contains(knownRoles, a.roleARN(profile.role)) {
+			a.need(c, gap.NodeRoles, read.Failures)
+			missed = true
+		}
+	}
+	return missed
 }
 
 func valuesOf(roles []Fact[string]) []string {

@@ -114,6 +114,8 @@ func (a *resolution) describe(c *cluster) *Install {
 	a.need(c, gap.SpotRole, a.spotRole().Failures)
 	a.describeNodeGroups(c)
 	a.describeProfiles(c)
+	a.readTemplates(c)
+	a.readVolumes(c)
 	a.describeNetwork(c)
 	if c.waiting {
 		return in

@@ -105,3 +105,16 @@ func ImageVariant(instanceType, architecture string) string {
 		return architecture
 	}
 }
+
+// VariantOfImage is the ImageVariant of the instance types that get an image, as far
+// as its name tells.
+func VariantOfImage(name, architecture string) string {
+	switch name = strings.ToLower(name); {
+	case strings.Contains(name, "nvidia"), strings.Contains(name, "gpu"):
+		return architecture + " GPU"
+	case strings.Contains(name, "neuron"):
+		return architecture + " Neuron"
+	default:
+		return architecture
+	}
+}

@@ -87,6 +87,7 @@ func liveSnapshot() *snapshot.Snapshot {
 		RoleList:    snapshot.Have([]snapshot.ListedRole{{ARN: controller, Trust: podTrust}, {ARN: nodeRole}}),
 		ProfileList: snapshot.Have([]snapshot.ListedProfile{{ARN: profileARN, Role: nodeRole}}),
 		Regions: map[string]*snapshot.Region{region: {
+			Volumes: map[string]snapshot.Lookup[[]snapshot.Disk]{"i-1": snapshot.Missing[[]snapshot.Disk]()},
 			Nodes: snapshot.Have([]snapshot.Instance{{
 				ID: "i-1", Profile: profileARN, Tags: snapshot.Tags{karpenter.NodePoolTag: "default", "kubernetes.io/cluster/shop": "owned"},
 			}}),

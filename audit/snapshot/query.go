@@ -26,9 +26,11 @@ const (
 
 	InstancesQuery     QueryKind = "ec2:DescribeInstances" // KarpenterNodes or NodeGroupMembers
 	TemplatesQuery     QueryKind = "ec2:DescribeLaunchTemplates"
-	SubnetQuery        QueryKind = "ec2:DescribeSubnets"        // an ID, or Discoverable
-	SecurityGroupQuery QueryKind = "ec2:DescribeSecurityGroups" // an ID, or Discoverable
-	ImageQuery         QueryKind = "ec2:DescribeImages"         // an ID
+	TemplateDataQuery  QueryKind = "ec2:DescribeLaunchTemplateVersions" // a template's ID
+	VolumesQuery       QueryKind = "ec2:DescribeVolumes"                // an instance's ID
+	SubnetQuery        QueryKind = "ec2:DescribeSubnets"                // an ID, or Discoverable
+	SecurityGroupQuery QueryKind = "ec2:DescribeSecurityGroups"         // an ID, or Discoverable
+	ImageQuery         QueryKind = "ec2:DescribeImages"                 // an ID
 
 	ClusterListQuery     QueryKind = "eks:ListClusters"
 	ControlPlaneQuery    QueryKind = "eks:DescribeCluster"

@@ -10,8 +10,12 @@ type Region struct {
 	NodeGroups Lookup[[]Instance] `json:"nodeGroups,omitzero"`
 	// LaunchTemplates are those with a tag of Karpenter's, the newest first.
 	LaunchTemplates Lookup[[]LaunchTemplate] `json:"launchTemplates,omitzero"`
-	Subnets         Network                  `json:"subnets,omitzero"`
-	SecurityGroups  Network                  `json:"securityGroups,omitzero"`
+	// TemplateData is keyed by a template's ID. Volumes holds, by an instance's ID,
+	// the disks that came with its launch.
+	TemplateData   map[string]Lookup[TemplateData] `json:"templateData,omitempty"`
+	Volumes        map[string]Lookup[[]Disk]       `json:"volumes,omitempty"`
+	Subnets        Network                         `json:"subnets,omitzero"`
+	SecurityGroups Network                         `json:"securityGroups,omitzero"`
 	// Images is keyed by ID. A deregistered image is Absent.
 	Images map[string]Lookup[Image] `json:"images,omitempty"`
 
@@ -54,6 +58,7 @@ type Instance struct {
 	SecurityGroups []string `json:"securityGroups,omitempty"`
 	// Profile is a key of Account.Profiles, or empty.
 	Profile             string   `json:"profile,omitempty"`
+	PublicIP            bool     `json:"publicIp,omitzero"`
 	Spot                bool     `json:"spot,omitzero"`
 	CapacityReservation string   `json:"capacityReservation,omitempty"`
 	PlacementGroup      string   `json:"placementGroup,omitempty"`
@@ -74,7 +79,9 @@ type Resource struct {
 	ARN  string `json:"arn"`
 	VPC  string `json:"vpc,omitempty"`
 	Zone string `json:"zone,omitempty"`
-	Tags Tags   `json:"tags"`
+	// MapsPublicIP says that a subnet gives public addresses unless a launch declines.
+	MapsPublicIP bool `json:"mapsPublicIp,omitzero"`
+	Tags         Tags `json:"tags"`
 }
 
 // LaunchTemplate is an EC2 launch template.
@@ -95,12 +102,13 @@ type Network struct {
 
 // Image is an AMI.
 type Image struct {
-	ID         string `json:"id"`
-	Name       string `json:"name,omitempty"`
-	Owner      string `json:"owner"`
-	OwnerAlias string `json:"ownerAlias,omitempty"`
-	Public     bool   `json:"public,omitzero"`
-	Tags       Tags   `json:"tags,omitempty"`
+	ID           string `json:"id"`
+	Name         string `json:"name,omitempty"`
+	Architecture string `json:"architecture,omitempty"`
+	Owner        string `json:"owner"`
+	OwnerAlias   string `json:"ownerAlias,omitempty"`
+	Public       bool   `json:"public,omitzero"`
+	Tags         Tags   `json:"tags,omitempty"`
 }
 
 // Queue is an SQS queue that was looked for.

@@ -159,10 +159,12 @@ Resources:
                   - ec2:DescribeImages
                   - ec2:DescribeInstanceAttribute
                   - ec2:DescribeInstances
+                  - ec2:DescribeLaunchTemplateVersions
                   - ec2:DescribeLaunchTemplates
                   - ec2:DescribeRegions
                   - ec2:DescribeSecurityGroups
                   - ec2:DescribeSubnets
+                  - ec2:DescribeVolumes
                   - eks:DescribeAccessEntry
                   - eks:DescribeAddon
                   - eks:DescribeCluster

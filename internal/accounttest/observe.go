@@ -81,6 +81,8 @@ func (a *Account) allQueries(seen *snapshot.Account) []snapshot.Query {
 		held := a.Regions[name]
 		add(snapshot.InstancesQuery, snapshot.KarpenterNodes, snapshot.NodeGroupMembers)
 		add(snapshot.TemplatesQuery, "")
+		add(snapshot.TemplateDataQuery, lists.Keys(held.TemplateData)...)
+		add(snapshot.VolumesQuery, lists.Keys(held.Volumes)...)
 		add(snapshot.ClusterListQuery, "")
 		add(snapshot.EventsQuery, "")
 		add(snapshot.SubnetQuery, append(lists.Keys(held.Subnets.ByID), snapshot.Discoverable)...)
@@ -180,6 +182,10 @@ func (a *Account) answerRegional(seen *snapshot.Region, q snapshot.Query) {
 		seen.LaunchTemplates = outcome(a, q, sorted(held.LaunchTemplates, func(x, y snapshot.LaunchTemplate) int {
 			return cmp.Or(y.CreatedAt.Compare(x.CreatedAt), cmp.Compare(x.ARN, y.ARN))
 		}))
+	case snapshot.TemplateDataQuery:
+		snapshot.Put(&seen.TemplateData, q.Name, outcome(a, q, held.TemplateData[q.Name]))
+	case snapshot.VolumesQuery:
+		snapshot.Put(&seen.Volumes, q.Name, outcome(a, q, held.Volumes[q.Name]))
 	case snapshot.EventsQuery:
 		answerEvents(seen, q.Name, outcome(a, q, sorted(held.Events, func(x, y snapshot.Event) int { return y.At.Compare(x.At) })))
 	case snapshot.SubnetQuery:

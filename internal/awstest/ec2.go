@@ -48,7 +48,9 @@ var ec2Handlers = map[string]handler{
 			return resourceItem(t.Resource, "launchTemplateId", field("launchTemplateName", t.Name), field("createdBy", creator), field("createTime", t.CreatedAt))
 		}))
 	},
-	"DescribeSubnets": func(r *request) any { return r.describe("subnetSet", networkItems(r.region().Subnets, "subnetId")) },
+	"DescribeLaunchTemplateVersions": describeTemplateVersions,
+	"DescribeVolumes":                describeVolumes,
+	"DescribeSubnets":                func(r *request) any { return r.describe("subnetSet", networkItems(r.region().Subnets, "subnetId")) },
 	"DescribeSecurityGroups": func(r *request) any {
 		return r.describe("securityGroupInfo", networkItems(r.region().SecurityGroups, "groupId"))
 	},
@@ -60,7 +62,7 @@ var ec2Handlers = map[string]handler{
 		}
 		return r.describe("imagesSet", lists.Map(values(r.region().Images), func(image snapshot.Image) ec2Item {
 			return ec2Item{id: image.ID, tags: image.Tags, render: func() xml {
-				return join(field("imageId", image.ID), field("name", image.Name), field("imageOwnerId", image.Owner),
+				return join(field("imageId", image.ID), field("name", image.Name), field("architecture", image.Architecture), field("imageOwnerId", image.Owner),
 					field("imageOwnerAlias", image.OwnerAlias), field("isPublic", image.Public), ec2Tags(image.Tags))
 			}}
 		}))
@@ -69,9 +71,9 @@ var ec2Handlers = map[string]handler{
 
 // ec2Item is what filters can see of a resource.
 type ec2Item struct {
-	id, state string
-	tags      snapshot.Tags
-	render    func() xml
+	id, state, attachedTo string
+	tags                  snapshot.Tags
+	render                func() xml
 }
 
 func resourceItem(resource snapshot.Resource, idField string, more ...xml) ec2Item {
@@ -84,7 +86,7 @@ func resourceItem(resource snapshot.Resource, idField string, more ...xml) ec2It
 
 func networkItems(network snapshot.Network, idField string) []ec2Item {
 	return lists.Map(slices.Concat(values(network.ByID), network.Discoverable.Value), func(resource snapshot.Resource) ec2Item {
-		return resourceItem(resource, idField)
+		return resourceItem(resource, idField, field("mapPublicIpOnLaunch", resource.MapsPublicIP))
 	})
 }
 
@@ -120,6 +122,8 @@ func (item ec2Item) passes(filters map[string][]string) bool {
 			values = lists.Keys(item.tags)
 		case name == "instance-state-name":
 			values = []string{item.state}
+		case name == "attachment.instance-id":
+			values = []string{item.attachedTo}
 		case strings.HasSuffix(name, "-id"):
 			values = []string{item.id}
 		}
@@ -138,7 +142,10 @@ func ec2Tags(tags snapshot.Tags) xml {
 
 // instanceXML shows an instance with a tag of Auto Mode's as managed by AWS.
 func instanceXML(in snapshot.Instance) xml {
-	var lifecycle string
+	var lifecycle, publicIP string
+	if in.PublicIP {
+		publicIP = "203.0.113.1"
+	}
 	if in.Spot {
 		lifecycle = "spot"
 	}
@@ -151,8 +158,8 @@ func instanceXML(in snapshot.Instance) xml {
 		field("instanceId", in.ID), field("imageId", in.Image), field("architecture", in.Architecture), element("instanceState", field("name", in.State)),
 		field("privateDnsName", in.PrivateDNSName), field("instanceType", in.Type), field("launchTime", in.LaunchedAt),
 		element("placement", field("availabilityZone", in.Zone), field("groupName", in.PlacementGroup), field("tenancy", in.Tenancy)),
-		field("subnetId", in.Subnet), groups, element("networkInterfaceSet", element("item", networkInterface)), ec2Tags(in.Tags),
+		field("subnetId", in.Subnet), field("ipAddress", publicIP), groups, element("networkInterfaceSet", element("item", networkInterface)), ec2Tags(in.Tags),
 		element("iamInstanceProfile", field("arn", in.Profile)), field("instanceLifecycle", lifecycle), field("capacityReservationId", in.CapacityReservation),
-		element("metadataOptions", field("httpTokens", in.Metadata.Tokens), field("httpEndpoint", in.Metadata.Endpoint), field("httpPutResponseHopLimit", in.Metadata.HopLimit)),
+		metadataXML(in.Metadata),
 		element("operator", field("managed", in.Tags["eks:kubernetes-node-pool-name"] != "")))
 }

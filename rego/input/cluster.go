@@ -41,10 +41,12 @@ type Cluster struct {
 	NodeGroups      []Resource `json:"node_groups"`
 	LaunchTemplates []Resource `json:"launch_templates"`
 	// Profiles are the instance profiles that Karpenter made.
-	Profiles       []Profile  `json:"profiles"`
-	Subnets        []Resource `json:"subnets"`
-	SecurityGroups []Resource `json:"security_groups"`
-	Images         []Image    `json:"images"`
+	Profiles []Profile `json:"profiles"`
+	// DoubtfulProfiles are those of a node class that either cannot launch or was deleted.
+	DoubtfulProfiles []DoubtfulProfile `json:"doubtful_profiles"`
+	Subnets          []Resource        `json:"subnets"`
+	SecurityGroups   []Resource        `json:"security_groups"`
+	Images           []Image           `json:"images"`
 	// Queue is left out if nothing points to an interruption queue.
 	Queue *Queue `json:"queue,omitzero"`
 	// CloudTrail is found if the controller's recent calls were read.
@@ -108,6 +110,13 @@ type Profile struct {
 	InUse bool `json:"in_use"`
 }
 
+// DoubtfulProfile holds no role, or one that nothing else ties to the cluster.
+type DoubtfulProfile struct {
+	ARN   string `json:"arn"`
+	Class string `json:"class"`
+	Role  string `json:"role"`
+}
+
 // Image is an AMI that nodes run.
 type Image struct {
 	Resource
@@ -116,26 +125,27 @@ type Image struct {
 
 func (v *View) cluster(c *install.Install) Cluster {
 	cluster := Cluster{
-		Name:            c.NameSetting,
-		Region:          c.Region,
-		ARN:             v.clusterARN(c.Region, c.NameSetting),
-		EKS:             describeEKS(c),
-		Controller:      Controller{State: stateOf(c.Controller.State), Role: c.Controller.Value, FoundBy: string(c.Controller.Source)},
-		Host:            describeHost(c.Host),
-		NameConflicts:   lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
-		Features:        clusterFeatures(c),
-		PassedRoles:     c.PassedRoles,
-		CNIRoleByTrust:  c.CNIRole.Source == install.FromIRSA,
-		Unread:          c.Unread(),
-		NodeCount:       len(c.Nodes.Value),
-		Nodes:           v.nodes(c),
-		LaunchTemplates: describeResources(lists.Map(c.LaunchTemplates.Value, func(t snapshot.LaunchTemplate) snapshot.Resource { return t.Resource }), c.Region),
-		Profiles:        v.profiles(c),
-		Subnets:         describeResources(c.Subnets.Value, c.Region),
-		SecurityGroups:  describeResources(c.SecurityGroups.Value, c.Region),
-		Queue:           v.queue(c),
-		CloudTrail:      stateOf(c.CloudTrail),
-		Refusals:        lists.Map(c.Refusals, describeRefusal),
+		Name:             c.NameSetting,
+		Region:           c.Region,
+		ARN:              v.clusterARN(c.Region, c.NameSetting),
+		EKS:              describeEKS(c),
+		Controller:       Controller{State: stateOf(c.Controller.State), Role: c.Controller.Value, FoundBy: string(c.Controller.Source)},
+		Host:             describeHost(c.Host),
+		NameConflicts:    lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
+		Features:         clusterFeatures(c),
+		PassedRoles:      c.PassedRoles,
+		CNIRoleByTrust:   c.CNIRole.Source == install.FromIRSA,
+		Unread:           c.Unread(),
+		NodeCount:        len(c.Nodes.Value),
+		Nodes:            v.nodes(c),
+		LaunchTemplates:  describeResources(lists.Map(c.LaunchTemplates.Value, func(t snapshot.LaunchTemplate) snapshot.Resource { return t.Resource }), c.Region),
+		Profiles:         v.profiles(c),
+		DoubtfulProfiles: lists.Map(c.DoubtfulProfiles, func(p install.DoubtfulProfile) DoubtfulProfile { return DoubtfulProfile(p) }),
+		Subnets:          describeResources(c.Subnets.Value, c.Region),
+		SecurityGroups:   describeResources(c.SecurityGroups.Value, c.Region),
+		Queue:            v.queue(c),
+		CloudTrail:       stateOf(c.CloudTrail),
+		Refusals:         lists.Map(c.Refusals, describeRefusal),
 	}
 	for i := range c.NodeGroups {
 		cluster.NodeGroups = append(cluster.NodeGroups, v.Instance(c, &c.NodeGroups[i]))

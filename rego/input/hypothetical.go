@@ -72,6 +72,9 @@ func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Ins
 	model := *like
 	model.ID, model.Profile = nextInstanceID, class.Profile.Value
 	model.Tags = snapshot.Tags{era.PoolKey: pool.Name, karpenter.NodeClassTag: class.Name}
+	if class.Metadata.State == snapshot.Found {
+		model.Metadata = class.Metadata.Value
+	}
 	names := namesOf(c, &model)
 	tags := union(names.Tags(era.Launch), class.Tags.Requested)
 	next := func(arn, region string, tags map[string]string) Resource {
@@ -83,17 +86,19 @@ func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Ins
 	node.UnknownTags = slices.Concat(class.Tags.Unknown, class.Tags.AddedAfterLaunch)
 	resourceID := func(r snapshot.Resource) string { return iam.NameOf(r.ARN) }
 	launch := Launch{
-		Pool:            names.Pool,
-		Tags:            tags,
-		UnconfirmedTags: class.Tags.Unconfirmed,
-		UnknownTags:     class.Tags.Unknown,
-		TagsGuessed:     class.Tags.Source == install.Assumed,
-		Features:        launchFeatures(c, pool, like),
-		Subnets:         lists.Map(class.Subnets.Value, resourceID),
-		SecurityGroups:  lists.Map(class.SecurityGroups.Value, resourceID),
-		Images:          lists.Map(class.Images.Value, func(image snapshot.Image) string { return image.ID }),
-		Node:            v.node(c, &model, node, era),
-		Template:        next(v.account.ARN("ec2", c.Region, "launch-template/"+nextTemplateID), c.Region, union(tags, names.Tags(era.Template))),
+		Pool:             names.Pool,
+		Tags:             tags,
+		UnconfirmedTags:  class.Tags.Unconfirmed,
+		UnknownTags:      class.Tags.Unknown,
+		TagsGuessed:      class.Tags.Source == install.Assumed,
+		Features:         launchFeatures(c, pool, like),
+		Subnets:          lists.Map(class.Subnets.Value, resourceID),
+		SecurityGroups:   lists.Map(class.SecurityGroups.Value, resourceID),
+		Images:           lists.Map(class.Images.Value, func(image snapshot.Image) string { return image.ID }),
+		Volumes:          volumeKeys(class),
+		NetworkInterface: networkInterfaceKeys(class),
+		Node:             v.node(c, &model, node, era),
+		Template:         next(v.account.ARN("ec2", c.Region, "launch-template/"+nextTemplateID), c.Region, union(tags, names.Tags(era.Template))),
 	}
 	if len(era.Profile) > 0 {
 		path := names.Fill(era.ProfilePath)

@@ -150,6 +150,10 @@ type Launch struct {
 	SecurityGroups []string `json:"security_groups"`
 	Images         []string `json:"images"`
 
+	// These hold the condition keys of each disk and of the network interface.
+	Volumes          []iam.Context `json:"volumes"`
+	NetworkInterface iam.Context   `json:"network_interface"`
+
 	Node     Node     `json:"node"`
 	Template Resource `json:"template"`
 	// Profile is left out if the version makes none.

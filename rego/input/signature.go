@@ -70,6 +70,10 @@ func (s *policySignatures) ofLaunch(launch Launch, resources map[string]Resource
 	// A request's keys count even if no condition names them: aws:TagKeys sees them all.
 	fmt.Fprintf(&s.buf, "%q", [][]string{lists.Keys(launch.Tags), launch.UnconfirmedTags, launch.UnknownTags})
 	fmt.Fprint(&s.buf, launch.TagsGuessed, launch.Features, node.Spot, node.CapacityReservation != "", node.PlacementGroup != "")
+	s.write(string(node.ProfileState), strconv.FormatBool(node.Role == ""))
+	for _, keys := range append(slices.Clip(launch.Volumes), launch.NetworkInterface) {
+		s.writeContext(keys)
+	}
 	s.writeTags(launch.Tags)
 	s.writeTags(node.MissingTags)
 	s.writeResource(node.Resource)
@@ -84,9 +88,14 @@ func (s *policySignatures) writeResource(r Resource) {
 	arn, _ := iam.ParseARN(r.ARN)
 	s.write(arn.Type(), arn.Account, strconv.Itoa(s.classifier.Resource(r.ARN)))
 	s.write(r.UnknownTags...)
-	for _, key := range lists.Keys(r.Context) {
+	s.writeContext(r.Context)
+	s.writeTags(r.Tags)
+}
+
+func (s *policySignatures) writeContext(context iam.Context) {
+	for _, key := range lists.Keys(context) {
 		s.write(key)
-		for _, value := range r.Context[key] {
+		for _, value := range context[key] {
 			s.write(strconv.Itoa(s.classifier.Value(key, value)))
 			// The evaluator derives the owner's organization from its account.
 			if s.scpsUnread || key == "aws:ResourceAccount" {
@@ -94,7 +103,7 @@ func (s *policySignatures) writeResource(r Resource) {
 			}
 		}
 	}
-	s.writeTags(r.Tags)
+	s.write("end of keys")
 }
 
 func (s *policySignatures) writeTags(tags map[string]string) {

@@ -17,6 +17,7 @@ func TestEveryFieldIsInASignature(t *testing.T) {
 	inSignature := []string{
 		"Resource", "Node", "Template", "Profile", "ARN", "Tags", "UnknownTags", "Context", "Spot", "CapacityReservation",
 		"PlacementGroup", "MissingTags", "UnconfirmedTags", "TagsGuessed", "Features", "Subnets", "SecurityGroups", "Images",
+		"Volumes", "NetworkInterface",
 	}
 	leftOut := map[string]string{
 		"ID": "a group lists those of all its members", "Count": "it is the group's size", "Pools": "a group lists them all",

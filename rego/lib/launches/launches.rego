@@ -39,9 +39,10 @@ _as_made_by("validate", launch) := object.union(launch, {"tags": no_pool, "templ
 
 _creations(call, launch) := [attempt |
 	some type in call.creates
+	some keys in _keys_of_each(type, launch)
 	some action, context in {
-		call.action: _context(call, type, launch),
-		"ec2:CreateTags": object.union(_instance_keys(type, launch), {"ec2:CreateAction": [trim_prefix(call.action, "ec2:")]}),
+		call.action: _context(call, keys, launch),
+		"ec2:CreateTags": object.union(object.remove(keys, ["ec2:AssociatePublicIpAddress"]), {"ec2:CreateAction": [trim_prefix(call.action, "ec2:")]}),
 	}
 	[action, call.maybe_untagged] != ["ec2:CreateTags", true]
 	arn := attempts.regional_arn("ec2", concat("/", [type, "*"]))
@@ -56,13 +57,16 @@ _tags(type, launch) := launch.template.tags if {
 	type == "launch-template"
 } else := launch.tags
 
-_context(call, type, launch) := object.union(_run_context(call, launch), _instance_keys(type, launch)) if {
+_context(call, keys, launch) := object.union(_run_context(call, launch), keys) if {
 	call.action == "ec2:RunInstances"
-} else := object.filter(_instance_keys(type, launch), _fleet_keys)
+} else := object.filter(keys, _fleet_keys)
 
-_instance_keys(type, launch) := launch.node.context if {
-	type == "instance"
-} else := {}
+# The condition keys of each resource of a type that a launch creates.
+_keys_of_each(type, launch) := object.get(
+	{"instance": [launch.node.context], "volume": launch.volumes, "network-interface": [launch.network_interface]},
+	type,
+	[{}],
+)
 
 # In a real launch it is the fleet that runs instances, on the controller's behalf.
 _run_context(call, launch) := {
@@ -70,13 +74,16 @@ _run_context(call, launch) := {
 	"aws:ViaAWSService": [{"launch": "true", "validate": "false"}[call.job]],
 }
 
-_fleet_keys := {"ec2:AvailabilityZone", "ec2:InstanceProfile", "ec2:InstanceType", "ec2:Tenancy"}
+_fleet_keys := {
+	"ec2:AvailabilityZone", "ec2:InstanceProfile", "ec2:InstanceType", "ec2:Tenancy",
+	"ec2:Encrypted", "ec2:VolumeIops", "ec2:VolumeSize", "ec2:VolumeThroughput", "ec2:VolumeType",
+}
 
 _references(call, launch) := [object.union(attempt, {
 	"label": type,
 	"owned": type == "launch-template",
 	"grant": attempts.any_of_type(resource.arn),
-	"request": {"context": _context(call, type, launch)},
+	"request": {"context": _context(call, {}, launch)},
 }) |
 	some type in call.uses
 	some resource in _used(type, launch)

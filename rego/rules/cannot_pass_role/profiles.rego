@@ -1,0 +1,45 @@
+package rules.cannot_pass_role
+
+import data.lib.attempts
+import data.lib.check
+import data.lib.text
+
+_findings contains check.fail("empty-profile", message, {"resources": empty, "remedy": _check_the_class}) if {
+	empty := {launch.node.profile |
+		some launch in input.hypothetical.launches
+		launch.node.profile_state == "found"
+		launch.node.role == ""
+		not launch.node.profile in _on_nodes
+	}
+	count(empty) > 0
+	message := sprintf("The instance profile %s holds no role, so the nodes that launch with it cannot join.", [
+		text.list({text.name(arn) | some arn in empty}),
+	])
+}
+
+# For these, node-cannot-join reports the nodes.
+_on_nodes contains node.profile if some node in input.cluster.nodes
+
+# Only Kubernetes can tell a node class that cannot launch from one that was deleted.
+_findings contains {
+	"status": "unknown",
+	"cause": concat(":", ["idle-class", profile.class]),
+	"resources": {profile.arn},
+	"message": sprintf(
+		"The instance profile %s of the node class %s %s. If the class still exists, it gets no working node.",
+		[text.name(profile.arn), profile.class, _flaw(profile)],
+	),
+	"remedy": concat(" ", [_check_the_class, "If the class was deleted, delete the profile."]),
+} if {
+	some profile in input.cluster.doubtful_profiles
+}
+
+_flaw(profile) := "holds no role" if {
+	profile.role == ""
+} else := sprintf("holds the role %s, which Karpenter may not pass", [text.name(profile.role)]) if {
+	iam.decide(input.controller, attempts.pass_role(profile.role, attempts.ec2_service).request).verdict != "allowed"
+} else := sprintf("holds the role %s, which has no access entry", [text.name(profile.role)]) if {
+	input.cluster.eks.authentication_mode == "API"
+}
+
+_check_the_class := "Check that the node class names a role that exists, that Karpenter may pass and that may join."
