@@ -102,6 +102,7 @@ linters:
             - github.com/karpaudit/karpaudit/audit/install
             - github.com/karpaudit/karpaudit/audit/karpenter
             - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/cfn
             - github.com/karpaudit/karpaudit/internal/lists
             - github.com/karpaudit/karpaudit/internal/text
             - github.com/karpaudit/karpaudit/internal/tfplan

@@ -9,6 +9,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // A proposal is the user's files, parsed before AWS is read so that a fault in
@@ -22,6 +23,8 @@ type proposal struct {
 type rolePolicies struct {
 	role     string
 	policies []snapshot.Policy
+	// template gives the policies once the role's cluster is known.
+	template *propose.Template
 }
 
 func parseProposal(o Options) (p proposal, err error) {
@@ -41,11 +44,14 @@ func parseProposal(o Options) (p proposal, err error) {
 func parsePolicies(files []RoleFile) ([]rolePolicies, error) {
 	parsed := make([]rolePolicies, len(files))
 	for i, file := range files {
-		policies, err := propose.ParsePolicies(file.Name, file.Text, file.Role)
+		template, err := propose.ParseTemplate(file.Name, file.Text)
+		parsed[i] = rolePolicies{role: file.Role, template: template}
+		if err == nil && template == nil {
+			parsed[i].policies, err = propose.ParsePolicies(file.Name, file.Text, file.Role)
+		}
 		if err != nil {
 			return nil, err
 		}
-		parsed[i] = rolePolicies{file.Role, policies}
 	}
 	return parsed, nil
 }
@@ -67,6 +73,9 @@ func (a *audit) propose(ctx context.Context, p proposal) (*state, error) {
 		return proposed, nil
 	}
 	if err := p.findRoles(proposed); err != nil {
+		return nil, err
+	}
+	if err := p.fitToRoles(proposed); err != nil {
 		return nil, err
 	}
 	return a.applyAndRead(ctx, p)
@@ -135,6 +144,30 @@ func (p proposal) findRoles(s *state) error {
 		return nil
 	}
 	return cmp.Or(find("--policy", p.replaced), find("--add-policy", p.added))
+}
+
+// fitToRoles fills in templates for their role's cluster. A lone document that replaces
+// an inline policy becomes one too, and so has that size limit.
+func (p proposal) fitToRoles(s *state) (err error) {
+	accountOf := func(role string) *install.Account {
+		account, _ := lists.Find(s.accounts, func(account *install.Account) bool {
+			return slices.ContainsFunc(account.Installs, func(in *install.Install) bool { return slices.Contains(in.Roles(), role) })
+		})
+		return account
+	}
+	for role, files := range lists.GroupBy(p.replaced, func(file rolePolicies) string { return file.role }) {
+		if len(files) == 1 && len(files[0].policies) == 1 && propose.MainPolicyIsInline(accountOf(role).Observed, role) {
+			files[0].policies[0].Inline = true
+		}
+	}
+	for _, files := range [][]rolePolicies{p.replaced, p.added} {
+		for i, file := range files {
+			if file.template != nil && err == nil {
+				files[i].policies, err = file.template.Policies(accountOf(file.role), file.role)
+			}
+		}
+	}
+	return err
 }
 
 func (p proposal) apply(live *snapshot.Snapshot) (result *propose.Result, err error) {

@@ -46,12 +46,21 @@ func ParsePolicies(name string, data []byte, role string) ([]snapshot.Policy, er
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	return policies, validate(policies)
+}
+
+// validate refuses what IAM would call malformed.
+func validate(policies []snapshot.Policy) error {
 	for _, policy := range policies {
-		if _, err := iam.Parse([]byte(policy.Document)); err != nil {
-			return nil, fmt.Errorf("%s: %w", policy.Name, err)
+		parsed, err := iam.Parse([]byte(policy.Document))
+		if err != nil {
+			return fmt.Errorf("%s: %w", policy.Name, err)
+		}
+		if sid := parsed.RepeatedSid(); sid != "" {
+			return fmt.Errorf("%s: two statements have the Sid %.80q, which IAM refuses", policy.Name, sid)
 		}
 	}
-	return policies, nil
+	return nil
 }
 
 func unwrap(name string, data []byte, role string) ([]snapshot.Policy, error) {

@@ -52,6 +52,8 @@ func TestParsePoliciesNamesWhatIsWrong(t *testing.T) {
 	tests := []struct{ name, text, want string }{
 		{"misspelt", `{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "a:b", "Resource": "*",
 			"Condition": {"StringEqual": {"k": "v"}}}]}`, "StringEquals"},
+		{"a Sid twice", `{"Statement": [{"Sid": "A", "Effect": "Allow", "Action": "a:b", "Resource": "*"},
+			{"Sid": "A", "Effect": "Allow", "Action": "a:c", "Resource": "*"}]}`, `two statements have the Sid "A"`},
 		{"get-policy", `{"Policy": {"Arn": "` + ownPolicy + `", "DefaultVersionId": "v7"}}`, `--policy-arn "` + ownPolicy + `" --version-id "v7"`},
 		{"get-role", `{"Role": {"RoleName": "r"}}`, "get-role-policy"},
 		{"plan", `{"terraform_version": "1.9.0"}`, "--plan"},

@@ -66,6 +66,15 @@ func AddPolicies(s *snapshot.Snapshot, role string, policies []snapshot.Policy) 
 	return editRole(s, role, func(account *snapshot.Account, r *snapshot.Role) { addPolicies(account, r, policies) })
 }
 
+// MainPolicyIsInline reports whether the longest of a role's policies is an inline one.
+func MainPolicyIsInline(account *snapshot.Account, arn string) bool {
+	longest := func(policies []snapshot.Policy) int {
+		return slices.Max(append(lists.Map(policies, func(p snapshot.Policy) int { return iam.Size([]byte(p.Document)) }), 0))
+	}
+	role := account.Roles[arn].Value
+	return longest(role.Inline.Value) > longest(lists.Map(role.Attached.Value, func(policy string) snapshot.Policy { return account.Policies[policy].Value }))
+}
+
 // addPolicies attaches each policy as a managed one, which has the lower size
 // limit, unless its file says that it is inline.
 func addPolicies(account *snapshot.Account, role *snapshot.Role, policies []snapshot.Policy) {

@@ -19,11 +19,13 @@ type auditFlags struct {
 	controllerRoles, versions, context []string
 	policies, addedPolicies            []string
 	snapshot, plan, rules              path
+	stdin                              standardInput
 }
 
 func (f *auditFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
+	f.stdin.open = cmd.InOrStdin
 	flags.StringVar(&f.Profile, "profile", "", "AWS `profile` to use (default: the SDK's own choice)")
 	flags.StringSliceVar(&f.Regions, "region", nil, "only this `region`; repeatable (default: all enabled)")
 	flags.StringSliceVar(&f.Clusters, "cluster", nil, "only this `cluster`; repeatable")
@@ -34,7 +36,7 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.snapshot, "snapshot", "judge this `file` from karpaudit collect, not AWS")
 	flags.StringArrayVar(&f.policies, "policy", nil, "judge as if `ROLE=FILE` were the role's only policy; repeatable")
 	flags.StringArrayVar(&f.addedPolicies, "add-policy", nil, "judge as if the role also had `ROLE=FILE`; repeatable")
-	flags.Var(&f.plan, "plan", "judge the account after this `file` from terraform show -json")
+	flags.Var(&f.plan, "plan", "judge the account after this `file` from terraform show -json, or - for standard input")
 	flags.BoolVar(&f.Org, "org", false, "every active account of the organization")
 	flags.StringSliceVar(&f.Accounts, "account", nil, "this account `ID`; repeatable")
 	flags.StringVar(&f.AssumeRole, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
@@ -95,7 +97,7 @@ func (f *auditFlags) options() (o audit.Options, err error) {
 	if o.Rules, err = f.rules.folder(); err != nil {
 		return o, err
 	}
-	if o.Plan, err = f.plan.read(audit.MaxPlanSize); err != nil {
+	if o.Plan, err = f.plan.readFileOr(&f.stdin, "--plan", audit.MaxPlanSize); err != nil {
 		return o, err
 	}
 	o.Snapshot, err = f.snapshot.read(audit.MaxSnapshotSize)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 
@@ -31,6 +32,33 @@ func (p *path) read(limit int64) (file *audit.File, err error) {
 		file, err = audit.ReadFile(p.String(), limit)
 	}
 	return file, err
+}
+
+// readFileOr is read for a flag that also takes - for standard input.
+func (p *path) readFileOr(stdin *standardInput, flag string, limit int64) (*audit.File, error) {
+	if *p == "-" {
+		return stdin.read(flag, limit)
+	}
+	return p.read(limit)
+}
+
+// standardInput can be read for one flag or argument only. A second would get
+// nothing, and the scan might pass.
+type standardInput struct {
+	open    func() io.Reader
+	readFor string
+}
+
+func (s *standardInput) read(flag string, limit int64) (*audit.File, error) {
+	if s.readFor != "" {
+		return nil, fmt.Errorf("%s and %s cannot both read standard input", s.readFor, flag)
+	}
+	s.readFor = flag
+	text, err := audit.ReadText(s.open(), limit)
+	if err != nil {
+		return nil, fmt.Errorf("standard input: %w", err)
+	}
+	return &audit.File{Name: "standard input", Text: text}, nil
 }
 
 // folder returns nil if the flag was not given.

@@ -6,7 +6,16 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
+
+// UnknownValue stands in a rendered document for a resource or a condition's value that
+// is known only after apply. It is a policy variable whose value no evaluator knows, so
+// only the statement that holds it is left undecided.
+const UnknownValue = "${aws:KnownAfterApply}"
+
+const versionWithVariables = "2012-10-17"
 
 // Renderer writes the JSON of the aws_iam_policy_document data sources that
 // Terraform reads only during apply. It is not safe for concurrent use.
@@ -74,8 +83,9 @@ func (d *Renderer) render(r *Resource) string {
 	if merged, ok = d.mergeDocuments(merged, r, "override_policy_documents"); !ok {
 		return ""
 	}
-	text, err := json.Marshal(policyDocument{cmp.Or(r.After.TextOf("version"), "2012-10-17"), merged}, json.Deterministic(true))
-	if err != nil {
+	version := cmp.Or(r.After.TextOf("version"), versionWithVariables)
+	text, err := json.Marshal(policyDocument{version, merged}, json.Deterministic(true))
+	if err != nil || (version != versionWithVariables && strings.Contains(string(text), UnknownValue)) {
 		return ""
 	}
 	return string(text)
@@ -105,6 +115,17 @@ type policyDocument struct {
 
 // statement is built field by field, or taken as it is from another document.
 type statement map[string]any
+
+// values is written as the provider writes it, one value without brackets, so that
+// the document has the size that IAM will count.
+type values []string
+
+func (v values) MarshalJSON() ([]byte, error) {
+	if len(v) == 1 {
+		return json.Marshal(v[0])
+	}
+	return json.Marshal([]string(v))
+}
 
 // override adds s to statements, in place of any with the same Sid.
 func override(statements []statement, s statement) []statement {
@@ -150,9 +171,10 @@ func (d *Renderer) renderStatement(r *Resource, block Value, config map[string]e
 		known = known && !block.Get(name).Unknown
 		return block.Get(name).Items
 	}
-	list := func(v Value, e expression) []string {
-		texts, ok := d.renderList(r, v, e)
-		known = known && ok
+	// list renders an element, which may or may not be one that takes policy variables.
+	list := func(v Value, e expression, takesVariables bool) values {
+		texts := d.renderList(r, v, e)
+		known = known && (takesVariables || !slices.Contains(texts, UnknownValue))
 		return texts
 	}
 
@@ -163,15 +185,18 @@ func (d *Renderer) renderStatement(r *Resource, block Value, config map[string]e
 	for name, element := range map[string]string{
 		"actions": "Action", "not_actions": "NotAction", "resources": "Resource", "not_resources": "NotResource",
 	} {
-		if texts := list(block.Get(name), config[name]); len(texts) > 0 {
+		if texts := list(block.Get(name), config[name], strings.HasSuffix(element, "Resource")); len(texts) > 0 {
 			s[element] = texts
 		}
 	}
+	if queue := d.impliedQueue(r, block, config["resources"]); queue != "" {
+		s["Resource"] = values(append(block.Get("resources").Texts(), queue))
+	}
 	for name, element := range map[string]string{"principals": "Principal", "not_principals": "NotPrincipal"} {
-		principals := map[string][]string{}
+		principals := map[string]values{}
 		for _, p := range blocks(name) {
 			kind := text(p.Get("type"))
-			principals[kind] = append(principals[kind], list(p.Get("identifiers"), config[name].across("identifiers"))...)
+			principals[kind] = append(principals[kind], list(p.Get("identifiers"), config[name].across("identifiers"), false)...)
 		}
 		if principals["*"] != nil {
 			s[element] = "*"
@@ -179,21 +204,23 @@ func (d *Renderer) renderStatement(r *Resource, block Value, config map[string]e
 			s[element] = principals
 		}
 	}
-	conditions := map[string]map[string][]string{}
+	conditions := map[string]map[string]values{}
 	for _, c := range blocks("condition") {
 		operator, key := text(c.Get("test")), text(c.Get("variable"))
 		if conditions[operator] == nil {
-			conditions[operator] = map[string][]string{}
+			conditions[operator] = map[string]values{}
 		}
-		conditions[operator][key] = append(conditions[operator][key], list(c.Get("values"), config["condition"].across("values"))...)
+		takesVariables := strings.Contains(operator, "String") || strings.Contains(operator, "Arn")
+		conditions[operator][key] = append(conditions[operator][key], list(c.Get("values"), config["condition"].across("values"), takesVariables)...)
 		s["Condition"] = conditions
 	}
 	return s, known
 }
 
-// renderList fills the unknown items of a list with the ARNs that e refers to.
-func (d *Renderer) renderList(r *Resource, list Value, e expression) ([]string, bool) {
-	var texts []string
+// renderList fills the unknown items of a list with the ARNs that e refers to, or else
+// with UnknownValue.
+func (d *Renderer) renderList(r *Resource, list Value, e expression) values {
+	var texts values
 	for _, item := range list.Items {
 		if !item.Unknown {
 			// The data source's way to write a policy variable.
@@ -201,18 +228,35 @@ func (d *Renderer) renderList(r *Resource, list Value, e expression) ([]string, 
 		}
 	}
 	if !list.HasUnknown() {
-		return texts, true
+		return texts
 	}
 	sources, ok := d.plan.traceExpression(r, e, "").Exactly(list.CountUnknown())
 	if list.Unknown || !ok {
-		return nil, false
+		return append(texts, UnknownValue)
 	}
 	for _, s := range sources {
-		arn := d.arn(s.Resource)
-		if s.Attribute != "arn" || arn == "" {
-			return nil, false
+		if arn := d.arn(s.Resource); s.Attribute == "arn" && arn != "" {
+			texts = append(texts, arn)
+		} else {
+			texts = append(texts, UnknownValue)
 		}
-		texts = append(texts, arn)
 	}
-	return texts, true
+	return texts
+}
+
+// impliedQueue returns the ARN that a statement about SQS has as its one unknown resource,
+// where a dynamic block or a local hides the reference. An unknown ARN is that of something
+// new or looked up late, so there must be one new queue in reach and no such look-up.
+func (d *Renderer) impliedQueue(r *Resource, block Value, resources expression) string {
+	actions := block.Get("actions").Texts()
+	onlySQS := len(actions) > 0 && !slices.ContainsFunc(actions, func(action string) bool { return !strings.HasPrefix(action, "sqs:") })
+	if !onlySQS || block.Get("resources").CountUnknown() != 1 || d.plan.LooksUpLate() || len(d.plan.traceExpression(r, resources, "").Sources) > 0 {
+		return ""
+	}
+	queues := lists.Filter(d.plan.Resources, func(q *Resource) bool { return q.Type == Queue && q.Creates })
+	queues = lists.Prefer(queues, func(q *Resource) bool { return r.Module != "" && q.Module == r.Module })
+	if len(queues) != 1 {
+		return ""
+	}
+	return d.arn(queues[0])
 }

@@ -36,6 +36,7 @@ type Plan struct {
 	locations locationIndex
 	// unsupported holds the unsupportedTypes that the plan changes.
 	unsupported map[string]bool
+	looksUpLate bool
 }
 
 // planFile is the part of the JSON plan format that is decoded. The types of
@@ -157,6 +158,7 @@ func newPlan(file *planFile) *Plan {
 		if (r.Creates || r.Updates || r.Destroys) && unsupportedTypes.MatchString(r.Type) {
 			p.unsupported[r.Type] = true
 		}
+		p.looksUpLate = p.looksUpLate || r.isLateLookup()
 		if !r.remains || (!supported && !r.Creates && !r.Updates) {
 			continue
 		}

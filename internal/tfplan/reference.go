@@ -1,6 +1,7 @@
 package tfplan
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -215,4 +216,20 @@ func (p *Plan) attachToOneRole(attachments []*Resource) bool {
 	return first.Type == Attachment && (!perInstance || !slices.ContainsFunc(attachments, func(r *Resource) bool {
 		return !r.After.Get("role").Equal(first.After.Get("role"))
 	}))
+}
+
+// LooksUpLate reports whether a value that is known only after apply may be the name or
+// ARN of something that exists already. If not, such a value is always a new resource's.
+func (p *Plan) LooksUpLate() bool { return p.looksUpLate }
+
+var (
+	// lookupTypes can give any string.
+	lookupTypes = regexp.MustCompile(`^(data\..*|terraform_data|null_resource|aws_cloudformation_stack|aws_lambda_invocation)$`)
+	// namelessTypes are those among them that never name a role or a queue.
+	namelessTypes = regexp.MustCompile(`^data\.(tls_certificate|cloudinit_config|aws_(iam_policy_document|caller_identity|partition|region|` +
+		`service_principal|availability_zones|ami|eks_addon_version|eks_cluster_auth))$`)
+)
+
+func (r *Resource) isLateLookup() bool {
+	return (r.Creates || r.Updates) && lookupTypes.MatchString(r.Type) && !namelessTypes.MatchString(r.Type)
 }

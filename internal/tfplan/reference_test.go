@@ -21,7 +21,7 @@ func mustParse(t *testing.T, rest string, entries ...Entry) *tfplan.Plan {
 }
 
 func allow(action, resource string) string {
-	return `{"Version":"2012-10-17","Statement":[{"Action":["` + action + `"],"Effect":"Allow","Resource":["` + resource + `"]}]}`
+	return `{"Version":"2012-10-17","Statement":[{"Action":"` + action + `","Effect":"Allow","Resource":"` + resource + `"}]}`
 }
 
 func TestReferencesToNewPolicies(t *testing.T) {
@@ -119,6 +119,8 @@ func TestDeferredDocuments(t *testing.T) {
 	}
 	role := Create("aws_iam_role.r", Object{"name": Unknown, "arn": Unknown, "name_prefix": "k-"})
 	roleName := "k-" + (&tfplan.Resource{Address: role.Address}).Name()
+	queue := func(name string) Entry { return Create("aws_sqs_queue."+name, Object{"name": name, "arn": Unknown}) }
+	readQueue := read(doc, Object{"statement": []any{Object{"actions": []any{"sqs:*"}, "resources": []any{Unknown}}}})
 	twoCandidates := read(doc, Object{"source_policy_documents": []any{Unknown}}).From("source_policy_documents", "var.on", doc+"1.json", doc+"2.json")
 
 	tests := []struct {
@@ -135,8 +137,8 @@ func TestDeferredDocuments(t *testing.T) {
 			"condition": []any{
 				Object{"test": "Bool", "variable": "k", "values": []any{"1"}}, Object{"test": "Bool", "variable": "k", "values": []any{""}},
 			},
-		}}})}, `{"Version":"2012-10-17","Statement":[{"Condition":{"Bool":{"k":["1",""]}},"Effect":"Deny","NotAction":["a:b"],` +
-			`"NotPrincipal":{"AWS":["x"]},"NotResource":["${aws:userid}"],"Principal":"*","Sid":"S"}]}`},
+		}}})}, `{"Version":"2012-10-17","Statement":[{"Condition":{"Bool":{"k":["1",""]}},"Effect":"Deny","NotAction":"a:b",` +
+			`"NotPrincipal":{"AWS":"x"},"NotResource":"${aws:userid}","Principal":"*","Sid":"S"}]}`},
 		{"sources and overrides", []Entry{uses(doc + ".json"), read(doc, Object{
 			"source_policy_documents":   []any{`{"Statement":[{"Sid":"A","Action":"old"},{"Action":"kept"}]}`},
 			"override_policy_documents": []any{`{"Statement":[{"Sid":"A","Action":"new"}]}`},
@@ -145,13 +147,20 @@ func TestDeferredDocuments(t *testing.T) {
 			Object{"sid": "Dynamic"}, Object{"sid": "Pass", "resources": []any{Unknown}},
 		}}).With("expressions", Object{"statement": []any{Object{"sid": Object{"constant_value": "Pass"}, "resources": Refs("aws_iam_role.r.arn")}}})},
 			`{"Version":"2012-10-17","Statement":[{"Effect":"Allow","Sid":"Dynamic"},` +
-				`{"Effect":"Allow","Resource":["` + iamPrefix + "role/" + roleName + `"],"Sid":"Pass"}]}`},
+				`{"Effect":"Allow","Resource":"` + iamPrefix + "role/" + roleName + `","Sid":"Pass"}]}`},
 		{"the only deferred source", []Entry{read(doc+"1", passRole("*")), twoCandidates, uses(doc + ".json")}, allow("iam:PassRole", "*")},
 
 		{"either of two sources", []Entry{read(doc+"1", passRole("*")), read(doc+"2", passRole("x")), twoCandidates, uses(doc + ".json")}, ""},
 		{"a document joined with a local", []Entry{read(doc, passRole("*")), uses(doc+".json", "local.more")}, ""},
-		{"a string built from a name", []Entry{role, resourcesFrom(read(doc, passRole(Unknown)), "aws_iam_role.r.name"), uses(doc + ".json")}, ""},
-		{"more unknowns than references", []Entry{role, resourcesFrom(read(doc, passRole(Unknown, Unknown)), "aws_iam_role.r.arn"), uses(doc + ".json")}, ""},
+		{"a string built from a name", []Entry{role, resourcesFrom(read(doc, passRole(Unknown)), "aws_iam_role.r.name"), uses(doc + ".json")},
+			allow("iam:PassRole", tfplan.UnknownValue)},
+		{"more unknowns than references", []Entry{role, resourcesFrom(read(doc, passRole(Unknown, Unknown)), "aws_iam_role.r.arn"), uses(doc + ".json")},
+			allow("iam:PassRole", tfplan.UnknownValue)},
+		{"the only new queue, in a dynamic block", []Entry{queue("a"), readQueue, uses(doc + ".json")}, allow("sqs:*", iamPrefix+"role/a")},
+		{"either of two new queues", []Entry{queue("a"), queue("b"), readQueue, uses(doc + ".json")}, allow("sqs:*", tfplan.UnknownValue)},
+		{"a new queue, or one that is looked up", []Entry{queue("a"), read("data.aws_sqs_queue.old", nil), readQueue, uses(doc + ".json")},
+			allow("sqs:*", tfplan.UnknownValue)},
+		{"an unknown action", []Entry{read(doc, Object{"statement": []any{Object{"actions": []any{Unknown}}}}), uses(doc + ".json")}, ""},
 		{"a sensitive statement", []Entry{read(doc, passRole("hunter2")).WithSensitive("statement"), uses(doc + ".json")}, ""},
 		{"jsonencode", []Entry{role, uses("aws_iam_role.r.arn")}, ""},
 		{"its own source", []Entry{read(doc, Object{"source_policy_documents": []any{Unknown}}).From("source_policy_documents", doc+".json"), uses(doc + ".json")}, ""},
