@@ -4,7 +4,6 @@
 package collect
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,11 +14,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
-	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
-	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/awsclient"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -136,14 +133,7 @@ func (c *Collector) configFor(account string) aws.Config {
 	if account == c.caller.AccountID {
 		return c.own
 	}
-	role := iam.ARN{Partition: c.caller.Partition, Service: "iam", Account: account, Resource: "role/" + cmp.Or(c.opts.AssumeRole, DefaultRole)}
-	provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(c.own), role.String(), func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName = "karpaudit"
-		if c.opts.ExternalID != "" {
-			o.ExternalID = &c.opts.ExternalID
-		}
-	})
-	return c.client.ForAccount(c.base, aws.NewCredentialsCache(provider))
+	return c.client.ForAccount(c.base, aws.NewCredentialsCache(c.readerCredentials(account)))
 }
 
 // Collect reads all that the planner wants in each account in scope. It fails only

@@ -75,16 +75,34 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Import findings into Security Hub, which must be enabled in this account and region.
+    Description: Import findings into Security Hub CSPM, which must be enabled in this account and region.
   RetentionDays:
     Type: Number
     Default: 400
     MinValue: 1
     Description: How long the dated reports are kept.
+  PermissionsBoundary:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:iam::(\d{12}|aws):policy/.+)?$
+    Description: The ARN of a permissions boundary for every role.
+  KmsKeyArn:
+    Type: String
+    Default: ""
+    AllowedPattern: ^(arn:[a-z-]+:kms:[a-z0-9-]+:\d{12}:key/.+)?$
+    Description: A key, not an alias, for the bucket, topic, log and environment. Its policy must admit CloudWatch and CloudWatch Logs.
+  Dashboard:
+    Type: String
+    Default: "true"
+    AllowedValues: ["true", "false"]
 
 Conditions:
   ScansOtherAccounts: !Or [!Equals [!Ref Organization, "true"], !Not [!Equals [!Ref Accounts, ""]]]
   InBatches: !Not [!Equals [!Ref BatchSize, "0"]]
+  InOneInvocation: !Not [!Condition InBatches]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundary, ""]]
+  HasKey: !Not [!Equals [!Ref KmsKeyArn, ""]]
+  HasDashboard: !Equals [!Ref Dashboard, "true"]
   HasWaivers: !Not [!Equals [!Ref Waivers, ""]]
   HasRules: !Not [!Equals [!Ref Rules, ""]]
   UsesSecurityHub: !Equals [!Ref SecurityHub, "true"]
@@ -97,7 +115,11 @@ Resources:
     Properties:
       BucketEncryption:
         ServerSideEncryptionConfiguration:
-          - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
+          - !If
+            - HasKey
+            - ServerSideEncryptionByDefault: {SSEAlgorithm: "aws:kms", KMSMasterKeyID: !Ref KmsKeyArn}
+              BucketKeyEnabled: true
+            - ServerSideEncryptionByDefault: {SSEAlgorithm: AES256}
       PublicAccessBlockConfiguration:
         BlockPublicAcls: true
         BlockPublicPolicy: true
@@ -127,20 +149,24 @@ Resources:
             Condition:
               Bool: {"aws:SecureTransport": "false"}
 
-  # Not encrypted: CloudWatch alarms cannot publish under the AWS-managed key.
+  # Without a key it is not encrypted: CloudWatch alarms cannot publish under the AWS-managed one.
   Topic:
     Type: AWS::SNS::Topic
+    Properties:
+      KmsMasterKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
   Logs:
     Type: AWS::Logs::LogGroup
     Properties:
       RetentionInDays: 90
+      KmsKeyId: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
 
   Scanner:
     Type: AWS::IAM::Role
     Properties:
       # Reader roles trust this name, so it must be known ahead and outlast the stack.
       RoleName: !Sub ${AWS::StackName}-scanner
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -218,6 +244,12 @@ Resources:
                 Action: sns:Publish
                 Resource: !Ref Topic
               - !If
+                - HasKey
+                - Effect: Allow
+                  Action: [kms:Decrypt, kms:GenerateDataKey]
+                  Resource: !Ref KmsKeyArn
+                - !Ref AWS::NoValue
+              - !If
                 - ScansOtherAccounts
                 - Effect: Allow
                   Action: sts:AssumeRole
@@ -257,6 +289,7 @@ Resources:
       MemorySize: 2048
       Timeout: 900
       Role: !GetAtt Scanner.Arn
+      KmsKeyArn: !If [HasKey, !Ref KmsKeyArn, !Ref AWS::NoValue]
       LoggingConfig:
         LogGroup: !Ref Logs
       Environment:
@@ -292,6 +325,7 @@ Resources:
     Type: AWS::IAM::Role
     Condition: InBatches
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -325,12 +359,24 @@ Resources:
       Targets:
         - Id: karpaudit
           Arn: !If [InBatches, !Ref Batches, !GetAtt Function.Arn]
-          RoleArn: !GetAtt TimerRole.Arn
+          RoleArn: !If [InBatches, !GetAtt TimerRole.Arn, !Ref AWS::NoValue]
           Input: "{}"
+
+  # In China, a rule may not use a role to invoke a function.
+  TimerPermission:
+    Type: AWS::Lambda::Permission
+    Condition: InOneInvocation
+    Properties:
+      FunctionName: !Ref Function
+      Action: lambda:InvokeFunction
+      Principal: events.amazonaws.com
+      SourceArn: !GetAtt Timer.Arn
 
   TimerRole:
     Type: AWS::IAM::Role
+    Condition: InBatches
     Properties:
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundary, !Ref AWS::NoValue]
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:
@@ -344,10 +390,7 @@ Resources:
           PolicyDocument:
             Version: "2012-10-17"
             Statement:
-              - !If
-                - InBatches
-                - {Effect: Allow, Action: "states:StartExecution", Resource: !Ref Batches}
-                - {Effect: Allow, Action: "lambda:InvokeFunction", Resource: !GetAtt Function.Arn}
+              - {Effect: Allow, Action: "states:StartExecution", Resource: !Ref Batches}
 
   FailedRun:
     Type: AWS::CloudWatch::Alarm
@@ -396,6 +439,51 @@ Resources:
       Threshold: 1
       TreatMissingData: breaching
       AlarmActions: [!Ref Topic]
+
+  Overview:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
+    Properties:
+      # Dashboards have one namespace for all regions.
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      # `go test ./deploy -update` copies the text from ../terraform/dashboard.json.
+      DashboardBody: !Sub
+        - |
+          {
+            "start": "-P14D",
+            "periodOverride": "inherit",
+            "widgets": [
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Findings and gaps in all accounts", "region": "${Region}", "period": 21600,
+                "metrics": [
+                  [{"id": "critical", "label": "Critical", "expression": "SUM(SEARCH('{\"${Namespace}\",Account} MetricName=\"Critical\"', 'Maximum', 21600))"}],
+                  [{"id": "failed", "label": "Failed", "expression": "SUM(SEARCH('{\"${Namespace}\",Account} MetricName=\"Failed\"', 'Maximum', 21600))"}],
+                  [{"id": "unknown", "label": "Unknown", "expression": "SUM(SEARCH('{\"${Namespace}\",Account} MetricName=\"Unknown\"', 'Maximum', 21600))"}],
+                  [{"id": "gaps", "label": "Gaps", "expression": "SUM(SEARCH('{\"${Namespace}\",Account} MetricName=\"Gaps\"', 'Maximum', 21600))"}]
+                ]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Failed findings by account", "region": "${Region}", "period": 21600,
+                "metrics": [
+                  [{"id": "failed", "expression": "SEARCH('{\"${Namespace}\",Account} MetricName=\"Failed\"', 'Maximum', 21600)"}]
+                ]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Gaps by account", "region": "${Region}", "period": 21600,
+                "metrics": [
+                  [{"id": "gaps", "expression": "SEARCH('{\"${Namespace}\",Account} MetricName=\"Gaps\"', 'Maximum', 21600)"}]
+                ]}},
+              {"type": "metric", "width": 12, "height": 6, "properties": {
+                "title": "Runs", "region": "${Region}", "period": 21600, "stat": "Sum",
+                "metrics": [
+                  ["${Namespace}", "Published"],
+                  ["AWS/Lambda", "Errors", "FunctionName", "${Function}"],
+                  ["AWS/Lambda", "Duration", "FunctionName", "${Function}", {"stat": "Maximum", "yAxis": "right"}]
+                ]}},
+              {"type": "log", "width": 24, "height": 9, "properties": {
+                "title": "Failed findings, the last seen first", "region": "${Region}", "view": "table",
+                "query": "SOURCE '${Logs}' | filter msg = 'finding' and status = 'fail' | stats latest(@timestamp) as lastSeen, latest(message) as finding by account, region, cluster, severity, rule, id | sort lastSeen desc | limit 100"}}
+            ]
+          }
+        - {Namespace: !Ref AWS::StackName, Region: !Ref AWS::Region}
 
 Outputs:
   ScannerRoleArn:

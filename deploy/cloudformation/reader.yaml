@@ -14,9 +14,15 @@ Parameters:
     Type: String
     Default: ""
     Description: If set, the scanner must present it.
+  PermissionsBoundaryName:
+    Type: String
+    Default: ""
+    AllowedPattern: ^([\w+=,.@-][\w+=,.@/-]*)?$
+    Description: The name, with any path, of a policy in each account to set as the role's permissions boundary.
 
 Conditions:
   HasExternalId: !Not [!Equals [!Ref ExternalId, ""]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryName, ""]]
 
 Resources:
   Reader:
@@ -24,6 +30,10 @@ Resources:
     Properties:
       RoleName: !Ref RoleName
       Description: Lets karpaudit read what it needs to audit Karpenter
+      PermissionsBoundary: !If
+        - HasBoundary
+        - !Sub arn:${AWS::Partition}:iam::${AWS::AccountId}:policy/${PermissionsBoundaryName}
+        - !Ref AWS::NoValue
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement:

@@ -1,6 +1,8 @@
-# Not encrypted: CloudWatch alarms cannot publish under the AWS-managed key.
+# Without a key it is not encrypted: CloudWatch alarms cannot publish under the AWS-managed one.
 resource "aws_sns_topic" "this" {
-  name = var.name
+  name              = var.name
+  kms_master_key_id = var.kms_key_arn
+  tags              = var.tags
 }
 
 resource "aws_cloudwatch_metric_alarm" "failed_run" {
@@ -14,6 +16,7 @@ resource "aws_cloudwatch_metric_alarm" "failed_run" {
   threshold           = 0
   treat_missing_data  = "notBreaching"
   alarm_actions       = [aws_sns_topic.this.arn]
+  tags                = var.tags
 
   # Lambda dates an error at the start of the invocation, up to 15 minutes back.
   period              = 300
@@ -36,6 +39,7 @@ resource "aws_cloudwatch_metric_alarm" "failed_execution" {
   threshold           = 0
   treat_missing_data  = "notBreaching"
   alarm_actions       = [aws_sns_topic.this.arn]
+  tags                = var.tags
 }
 
 resource "aws_cloudwatch_metric_alarm" "missing_run" {
@@ -50,4 +54,5 @@ resource "aws_cloudwatch_metric_alarm" "missing_run" {
   threshold           = 1
   treat_missing_data  = "breaching"
   alarm_actions       = [aws_sns_topic.this.arn]
+  tags                = var.tags
 }

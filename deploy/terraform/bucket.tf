@@ -1,5 +1,6 @@
 resource "aws_s3_bucket" "this" {
   bucket_prefix = "${var.name}-"
+  tags          = var.tags
 
   # A new name must not replace the bucket: its baselines are what closes findings.
   lifecycle {
@@ -11,8 +12,11 @@ resource "aws_s3_bucket_server_side_encryption_configuration" "this" {
   bucket = aws_s3_bucket.this.id
 
   rule {
+    bucket_key_enabled = var.kms_key_arn != null
+
     apply_server_side_encryption_by_default {
-      sse_algorithm = "AES256"
+      sse_algorithm     = var.kms_key_arn == null ? "AES256" : "aws:kms"
+      kms_master_key_id = var.kms_key_arn
     }
   }
 }

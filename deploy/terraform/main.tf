@@ -22,6 +22,8 @@ locals {
 resource "aws_cloudwatch_log_group" "this" {
   name              = "/aws/lambda/${var.name}"
   retention_in_days = 90
+  kms_key_id        = var.kms_key_arn
+  tags              = var.tags
 }
 
 resource "aws_lambda_function" "this" {
@@ -35,6 +37,8 @@ resource "aws_lambda_function" "this" {
   memory_size      = 2048
   timeout          = 900
   role             = aws_iam_role.scanner.arn
+  kms_key_arn      = var.kms_key_arn
+  tags             = var.tags
 
   environment {
     variables = merge({

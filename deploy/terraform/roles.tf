@@ -22,8 +22,10 @@ data "aws_iam_policy_document" "trust" {
 }
 
 resource "aws_iam_role" "scanner" {
-  name               = "${var.name}-scanner"
-  assume_role_policy = data.aws_iam_policy_document.trust["lambda"].json
+  name                 = "${var.name}-scanner"
+  assume_role_policy   = data.aws_iam_policy_document.trust["lambda"].json
+  permissions_boundary = var.permissions_boundary
+  tags                 = var.tags
 }
 
 resource "aws_iam_role_policy" "scan" {
@@ -58,6 +60,10 @@ locals {
     {
       actions   = ["sns:Publish"]
       resources = [aws_sns_topic.this.arn]
+    },
+    {
+      actions   = ["kms:Decrypt", "kms:GenerateDataKey"]
+      resources = var.kms_key_arn[*]
     },
     {
       actions   = ["sts:AssumeRole"]

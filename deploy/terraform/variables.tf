@@ -112,7 +112,7 @@ variable "rules" {
 }
 
 variable "security_hub" {
-  description = "Import findings into Security Hub, which must be enabled in this account and region."
+  description = "Import findings into Security Hub CSPM, which must be enabled in this account and region."
   type        = bool
   default     = false
 }
@@ -121,4 +121,33 @@ variable "retention_days" {
   description = "How long the dated reports are kept."
   type        = number
   default     = 400
+}
+
+variable "permissions_boundary" {
+  description = "The ARN of a permissions boundary for every role."
+  type        = string
+  default     = null
+}
+
+variable "kms_key_arn" {
+  description = "A key for the bucket, topic, log and environment. Its policy must admit CloudWatch and CloudWatch Logs."
+  type        = string
+  default     = null
+
+  validation {
+    condition     = var.kms_key_arn == null || can(regex("^arn:[a-z-]+:kms:[a-z0-9-]+:[0-9]{12}:key/.+$", var.kms_key_arn))
+    error_message = "Give the key's ARN: an IAM policy cannot name a key by its ID or alias."
+  }
+}
+
+variable "tags" {
+  description = "For every resource that takes tags."
+  type        = map(string)
+  default     = {}
+}
+
+variable "dashboard" {
+  description = "Create a CloudWatch dashboard."
+  type        = bool
+  default     = true
 }

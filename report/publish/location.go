@@ -19,36 +19,34 @@ import (
 
 // Location is an object or a folder in S3.
 type Location struct {
-	client      *s3.Client
-	bucket, key string
+	bucket *bucket
+	key    string
 }
 
 // ParseLocation takes s3://BUCKET or s3://BUCKET/KEY. A key is not URL-encoded.
 func ParseLocation(cfg aws.Config, url string) (*Location, error) {
 	rest, ok := strings.CutPrefix(url, "s3://")
-	bucket, key, _ := strings.Cut(rest, "/")
-	if !ok || bucket == "" {
+	name, key, _ := strings.Cut(rest, "/")
+	if !ok || name == "" {
 		return nil, fmt.Errorf("%q is not of the form s3://BUCKET/KEY", url)
 	}
-	// Files uploaded by older tools have no checksum, which is not worth a warning.
-	client := s3.NewFromConfig(cfg, func(o *s3.Options) { o.DisableLogOutputChecksumValidationSkipped = true })
-	return &Location{client: client, bucket: bucket, key: strings.TrimSuffix(key, "/")}, nil
+	return &Location{bucket: newBucket(cfg, name), key: strings.TrimSuffix(key, "/")}, nil
 }
 
 // Join returns a location inside the folder l.
 func (l *Location) Join(names ...string) *Location {
-	return &Location{client: l.client, bucket: l.bucket, key: path.Join(l.key, path.Join(names...))}
+	return &Location{bucket: l.bucket, key: path.Join(l.key, path.Join(names...))}
 }
 
-func (l *Location) String() string { return "s3://" + path.Join(l.bucket, l.key) }
+func (l *Location) String() string { return "s3://" + path.Join(l.bucket.name, l.key) }
 
 // List returns the names, relative to the folder l, of the objects at any depth.
 func (l *Location) List(ctx context.Context) ([]string, error) {
 	prefix := strings.TrimPrefix(l.key+"/", "/")
 	var names []string
-	pages := s3.NewListObjectsV2Paginator(l.client, &s3.ListObjectsV2Input{Bucket: &l.bucket, Prefix: &prefix})
+	pages := s3.NewListObjectsV2Paginator(l.bucket.client, &s3.ListObjectsV2Input{Bucket: &l.bucket.name, Prefix: &prefix})
 	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
+		page, err := inRegionOf(l.bucket, func(region s3Option) (*s3.ListObjectsV2Output, error) { return pages.NextPage(ctx, region) })
 		if err != nil {
 			return nil, fmt.Errorf("list %s: %w", l, err)
 		}
@@ -62,7 +60,9 @@ func (l *Location) List(ctx context.Context) ([]string, error) {
 // Read hands the object's content to decode and returns its ETag. The error
 // is fs.ErrNotExist only if S3 says that there is no such object.
 func (l *Location) Read(ctx context.Context, decode func(io.Reader) error) (etag string, err error) {
-	object, err := l.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &l.bucket, Key: &l.key})
+	object, err := inRegionOf(l.bucket, func(region s3Option) (*s3.GetObjectOutput, error) {
+		return l.bucket.client.GetObject(ctx, &s3.GetObjectInput{Bucket: &l.bucket.name, Key: &l.key}, region)
+	})
 	if _, absent := errors.AsType[*types.NoSuchKey](err); absent {
 		err = fs.ErrNotExist
 	}
@@ -99,9 +99,11 @@ func (l *Location) replaceJSON(ctx context.Context, value any, etag string) erro
 func (l *Location) put(ctx context.Context, value any, input *s3.PutObjectInput) error {
 	data, err := json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 	if err == nil {
-		input.Bucket, input.Key, input.ContentType = &l.bucket, &l.key, new("application/json")
-		input.Body = bytes.NewReader(append(data, '\n'))
-		_, err = l.client.PutObject(ctx, input)
+		input.Bucket, input.Key, input.ContentType = &l.bucket.name, &l.key, new("application/json")
+		_, err = inRegionOf(l.bucket, func(region s3Option) (*s3.PutObjectOutput, error) {
+			input.Body = bytes.NewReader(append(data, '\n'))
+			return l.bucket.client.PutObject(ctx, input, region)
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("write %s: %w", l, err)
