@@ -93,6 +93,14 @@ func TestRefusals(t *testing.T) {
 			},
 			want: []string{"fail cannot-read"}, mentions: "arc-zonal-shift:GetManagedResource",
 		},
+		"a queue that the policies do not name": {
+			change: func(c *accounttest.Cluster) {
+				c.PutQueue("spot-events")
+				denyToController(c, "sqs:*")
+				refuse(c, "sqs:GetQueueUrl", time.Hour).Denial = snapshot.Denial{Action: "sqs:GetQueueUrl", Resource: c.ARN("sqs", c.RegionName, "spot-events")}
+			},
+			want: []string{"fail interruption-broken"}, mentions: "spot-events",
+		},
 		"a role that no node has": {
 			change: func(c *accounttest.Cluster) { refusePassing(c, time.Hour) },
 			want:   []string{"fail cannot-pass-role"}, mentions: "gpu-node",

@@ -43,6 +43,13 @@ func (a *resolution) describeEvents(c *cluster) {
 	}))
 }
 
+// sharesRoleInRegion reports whether the controller's events may be another cluster's.
+func (a *resolution) sharesRoleInRegion(c *cluster) bool {
+	return slices.ContainsFunc(a.clusters, func(other *cluster) bool {
+		return other != c && other.install.Region == c.install.Region && other.install.Controller.Value == c.install.Controller.Value
+	})
+}
+
 // eventsOf returns events among which are all that were read of a role.
 func (a *resolution) eventsOf(c *cluster, role string) snapshot.Lookup[[]snapshot.Event] {
 	region := c.install.Region

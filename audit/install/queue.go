@@ -16,8 +16,9 @@ func (a *resolution) describeQueue(c *cluster) {
 	a.describeTargets(c)
 }
 
-// findQueue takes the queue that the controller's policies name. If they name
-// none that exists, one under a usual name counts if EventBridge rules feed it.
+// findQueue takes the queue that AWS refuses to the controller, or else the one that
+// its policies name. If they name none that exists, one under a usual name counts
+// if EventBridge rules feed it.
 func (a *resolution) findQueue(c *cluster) {
 	in := c.install
 	if a.usesSavedConclusions(c) {
@@ -35,8 +36,11 @@ func (a *resolution) findQueue(c *cluster) {
 	}
 	read := func(name string) snapshot.Queue { return a.queue(in.Region, name) }
 	namedByPolicy, usual := a.queueNames(c, grants.queues)
-	named := lists.Map(namedByPolicy, read)
-	queues, source := lists.Filter(named, mayExist), FromGrants
+	named, source := lists.Map(namedByPolicy, read), FromGrants
+	if refused := a.refusedQueues(c); len(refused) > 0 {
+		named, source, usual = lists.Map(refused, read), FromCloudTrail, nil
+	}
+	queues, namedBy := lists.Filter(named, mayExist), source
 	if len(queues) == 0 {
 		queues, source = lists.Filter(lists.Map(usual, read), mayBeInUse), FromUsualName
 	}
@@ -47,12 +51,25 @@ func (a *resolution) findQueue(c *cluster) {
 	case len(fed) > 0:
 		in.Queue = found(fed[0], source)
 	case len(named) > 0:
-		in.Queue = found(lists.Prefer(named, mayExist)[0], FromGrants)
+		in.Queue = found(lists.Prefer(named, mayExist)[0], namedBy)
 	case a.keepsQueue(c, grants):
 		in.Queue = found(read(a.formerQueueName(c)), a.formerInstall(c).Queue.Source)
 	case grants.complete && len(queues) == 0 && !a.queueWasUnread(c):
 		in.Queue.State = snapshot.Absent
 	}
+}
+
+// refusedQueues returns the names of the queues that the controller is seen to ask for
+// in vain. With a shared role, the refusal may be another cluster's.
+func (a *resolution) refusedQueues(c *cluster) []string {
+	var names []string
+	for _, refusal := range c.install.Refusals {
+		queue, _ := iam.ParseARN(a.renamed(refusal.Denial.Resource))
+		if refusal.State == Standing && queue.Service == "sqs" && !a.sharesRoleInRegion(c) {
+			names = append(names, queue.Resource)
+		}
+	}
+	return lists.Set(names)
 }
 
 func mayExist(q snapshot.Queue) bool { return q.Attributes.State != snapshot.Absent }

@@ -121,8 +121,8 @@ func (a *resolution) describe(c *cluster) *Install {
 		return in
 	}
 	a.describeSession(c)
-	a.describeQueue(c)
 	a.describeEvents(c)
+	a.describeQueue(c)
 	a.describeClasses(c)
 	a.describeNodeRoles(c)
 	a.describeCNI(c)

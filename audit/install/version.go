@@ -50,11 +50,7 @@ func (a *resolution) userAgent(c *cluster) string {
 	if len(agents) == 0 {
 		return ""
 	}
-	in := c.install
-	shared := slices.ContainsFunc(a.clusters, func(other *cluster) bool {
-		return other != c && other.install.Region == in.Region && other.install.Controller.Value == in.Controller.Value
-	})
-	if shared && len(lists.Set(lists.Map(agents, karpenter.VersionInUserAgent))) > 1 {
+	if a.sharesRoleInRegion(c) && len(lists.Set(lists.Map(agents, karpenter.VersionInUserAgent))) > 1 {
 		return ""
 	}
 	return agents[0]

@@ -354,3 +354,16 @@ func TestMetricsKeepCountingWhatCouldNotBeJudgedAgain(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
+
+func TestClosedRegionWithAKnownClusterStaysAGap(t *testing.T) {
+	r := newDeployment(t)
+	r.publishes(scan(prod))
+	for run := range 2 {
+		closed := &report.Report{ScannedAt: scanTime, Scope: report.Scope{Accounts: []report.Account{{ID: prod, ClosedRegions: []string{"us-east-1"}}}}}
+		closed.Finish()
+		r.publishes(closed)
+		if closed.Complete || len(closed.Gaps) != 1 || closed.Gaps[0].Cluster != "web" {
+			t.Fatalf("in run %d the gaps are %v", run, closed.Gaps)
+		}
+	}
+}
