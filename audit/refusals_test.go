@@ -93,10 +93,10 @@ func TestRefusals(t *testing.T) {
 			},
 			want: []string{"fail cannot-read"}, mentions: "arc-zonal-shift:GetManagedResource",
 		},
-		"a queue that the policies do not name": {
+		"a queue, where the policies name none": {
 			change: func(c *accounttest.Cluster) {
 				c.PutQueue("spot-events")
-				denyToController(c, "sqs:*")
+				c.ReplaceInPolicy(c.ARN("sqs", c.RegionName, c.Queue), c.ARN("sns", c.RegionName, c.Queue))
 				refuse(c, "sqs:GetQueueUrl", time.Hour).Denial = snapshot.Denial{Action: "sqs:GetQueueUrl", Resource: c.ARN("sqs", c.RegionName, "spot-events")}
 			},
 			want: []string{"fail interruption-broken"}, mentions: "spot-events",
