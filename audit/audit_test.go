@@ -1,17 +1,13 @@
 package audit
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/accounttest"
-	"github.com/karpaudit/karpaudit/internal/awstest"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -22,70 +18,6 @@ func TestDemo(t *testing.T) {
 	wantVerdicts(t, r, "fail can-terminate-others", "fail cannot-manage-instance-profile", "fail cannot-terminate", "fail node-cannot-network")
 	if !r.Complete || slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.Cluster == "staging" }) {
 		t.Errorf("staging is not healthy, or the scan is incomplete: %v", r.Gaps)
-	}
-}
-
-// inOrganization puts the account where it cannot read its SCPs.
-func inOrganization(t *testing.T, c *accounttest.Cluster, simulator func(snapshot.Question) snapshot.Simulation) *awstest.Server {
-	t.Helper()
-	c.Organization = snapshot.Have(snapshot.Membership{ID: "o-1", ManagementAccount: "999988887777"})
-	server := serve(t, c)
-	server.Inject(awstest.Fault{Kind: awstest.Deny, Action: "organizations:List*"})
-	server.Simulator = simulator
-	return server
-}
-
-func scpDenying(action string, missing ...string) func(snapshot.Question) snapshot.Simulation {
-	return func(q snapshot.Question) snapshot.Simulation {
-		return snapshot.Simulation{AllowedByOrganization: q.Action != action, MissingKeys: missing}
-	}
-}
-
-func TestSimulatorStandsInForUnreadableSCPs(t *testing.T) {
-	c := newStaging()
-	setNodes(c, 400, func(int, *snapshot.Instance) {})
-	server := inOrganization(t, c, scpDenying("ec2:TerminateInstances", "aws:ResourceTag/absent"))
-	live := scan(t, onlyStaging)
-	wantVerdicts(t, live, "fail cannot-terminate")
-	if f := live.Findings[0]; len(f.Resources) != 400 || len(f.Fix.Statements) > 0 {
-		t.Errorf("want all 400 nodes and no Allow, got %d and %v", len(f.Resources), f.Fix)
-	}
-	if calls := len(server.Calls("iam:Simulate")); calls >= 100 {
-		t.Errorf("%d simulations: alike nodes should share one", calls)
-	}
-
-	var saved bytes.Buffer
-	if gaps, err := Collect(t.Context(), onlyStaging, &saved); err != nil || len(gaps) > 0 {
-		t.Fatal(gaps, err)
-	}
-	fromFile := Options{Snapshot: &File{Text: saved.Bytes()}}
-	again := scan(t, fromFile)
-	if diff := cmp.Diff(live.Findings, again.Findings); diff != "" {
-		t.Errorf("the snapshot gives other findings: %s", diff)
-	}
-
-	fromFile.Versions = map[string]string{"": "0.37"}
-	if scan(t, fromFile).Complete {
-		t.Error("requests that were never simulated left no gap")
-	}
-	fromFile.Versions, fromFile.SkipSCPs = nil, true
-	skipping := scan(t, fromFile)
-	wantVerdicts(t, skipping)
-	if skipping.CompareBaseline(live); len(skipping.Resolved) > 0 {
-		t.Error("skipping SCPs resolved a finding that one of them causes")
-	}
-}
-
-func TestSimulatedDenialOnAnUnknownKeyIsUnknown(t *testing.T) {
-	inOrganization(t, newStaging(), scpDenying("ec2:TerminateInstances", "aws:SourceVpc"))
-	wantVerdicts(t, scan(t, onlyStaging), "unknown cannot-terminate")
-}
-
-func TestNoSCPsAndNoSimulatorIsNoPass(t *testing.T) {
-	inOrganization(t, newStaging(), nil)
-	r := scan(t, onlyStaging)
-	if r.ExitCode(report.Medium) != report.ExitIncomplete || r.Clusters[0].Checks["cannot-terminate"] != report.Unknown {
-		t.Errorf("exit %d, checks %v", r.ExitCode(report.Medium), r.Clusters[0].Checks)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/karpaudit/karpaudit/audit/collect"
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/report"
@@ -12,12 +13,12 @@ import (
 // confirm puts one request of each role, action and verdict to AWS's simulator.
 // A disagreement is a gap: until it is explained, the scan proves nothing.
 func (a *audit) confirm(ctx context.Context, clusters []*judgedCluster) {
-	a.ask(ctx, clusters, func(c *judgedCluster) []snapshot.Question {
+	a.ask(ctx, clusters, func(c *judgedCluster) collect.QuestionSet {
 		questions := make([]snapshot.Question, len(c.Samples))
 		for i, sample := range c.Samples {
 			questions[i] = sample.Question
 		}
-		return questions
+		return collect.QuestionSet{Questions: questions}
 	})
 
 	verb := map[bool]string{true: "allows", false: "denies"}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/access"
+	"github.com/karpaudit/karpaudit/audit/collect"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego"
@@ -154,7 +155,7 @@ func (a *audit) trace(ctx context.Context, c *judgedCluster, p *access.ParsedPri
 	evaluator := access.NewEvaluator(parser, c.account.Observed.Simulations)
 	trace := evaluator.Trace(p, request, path...)
 	if questions := evaluator.Questions(); len(questions) > 0 && a.collector != nil {
-		a.ask(ctx, []*judgedCluster{c}, func(*judgedCluster) []snapshot.Question { return questions })
+		a.ask(ctx, []*judgedCluster{c}, func(*judgedCluster) collect.QuestionSet { return collect.QuestionSet{Questions: questions} })
 		trace = access.NewEvaluator(parser, c.account.Observed.Simulations).Trace(p, request, path...)
 	}
 	return explanation(p.ID, request, trace)
@@ -188,7 +189,7 @@ func explanation(caller string, request iam.Request, trace access.Trace) *report
 		}
 	}
 	if trace.Simulated != "" {
-		e.Notes = append(e.Notes, fmt.Sprintf("The SCPs cannot be read from this account. By AWS's simulator, their verdict is: %s.", trace.Simulated))
+		e.Notes = append(e.Notes, fmt.Sprintf("The SCPs cannot be read from this account. By AWS's simulator, their verdict is: %s. %s", trace.Simulated, simulatorAssumption))
 	}
 	return e
 }

@@ -2,21 +2,14 @@ package audit
 
 import (
 	"context"
-	"maps"
 	"runtime"
 	"slices"
 	"sync"
 
-	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/install"
-	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/parallel"
 	"github.com/karpaudit/karpaudit/rego"
-	"github.com/karpaudit/karpaudit/report"
 )
-
-const simulateAction = "iam:SimulatePrincipalPolicy"
 
 // maxRounds bounds judging and asking. Answers can raise new questions: a denial
 // calls for a fix, and the fix for requests of its own.
@@ -36,6 +29,8 @@ type judgedCluster struct {
 	install *install.Install
 	judge   func() *rego.Judge
 	*rego.Outcome
+	// unanswered says that the rules, not counting the proof of fixes, lacked answers of the simulator.
+	unanswered bool
 }
 
 // clustersOf returns the installs in scope. The rest still count as their neighbours.
@@ -67,36 +62,26 @@ func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes dept
 	for round := 1; len(pending) > 0; round++ {
 		parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) {
 			c.Outcome = c.judge().Cluster(judging, c.install, rego.Task{Sample: confirm})
-			if a.collector == nil && len(c.Questions) > 0 {
-				c.Gaps = append(c.Gaps, report.Gap{
-					Kind: gap.Read, Account: c.account.Observed.ID, Affects: []gap.Part{gap.SCPs}, Operation: simulateAction,
-					Error: "the SCPs are unreadable and the snapshot lacks the simulator's answers; collect it with the flags of this scan, or use --skip-scps",
-				})
-			}
+			c.unanswered = len(c.Questions) > 0
 			if fixes {
 				proveFixes(judging, c)
 			}
 		})
 		pending = slices.DeleteFunc(pending, func(c *judgedCluster) bool { return len(c.Questions) == 0 })
-		if a.collector == nil || round == maxRounds {
+		if round == maxRounds {
 			break
 		}
-		a.ask(ctx, pending, func(c *judgedCluster) []snapshot.Question { return c.Questions })
+		if a.collector != nil {
+			a.ask(ctx, pending, (*judgedCluster).sampledQuestions)
+		} else {
+			pending = a.skipNewQuestions(clusters, pending)
+		}
+	}
+	for _, c := range clusters {
+		c.describeSimulation()
 	}
 	if confirm {
 		a.confirm(ctx, clusters)
 	}
 	return clusters
-}
-
-// ask puts the clusters' questions to the simulator. The answers go into the live
-// snapshot, to be saved, and a changed copy of an account shares them.
-func (a *audit) ask(ctx context.Context, clusters []*judgedCluster, questionsOf func(*judgedCluster) []snapshot.Question) {
-	live := a.live.snapshot
-	byAccount := lists.GroupBy(clusters, func(c *judgedCluster) *snapshot.Account { return c.account.Observed })
-	parallel.Each(parallel.Unlimited, slices.Collect(maps.Keys(byAccount)), func(judged *snapshot.Account) {
-		account := live.Account(judged.ID)
-		a.collector.Simulate(ctx, live, account, slices.Concat(lists.Map(byAccount[judged], questionsOf)...))
-		judged.Simulations = account.Simulations
-	})
 }

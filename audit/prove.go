@@ -30,8 +30,9 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 			continue
 		}
 		statements, err := deriveFix(finding, c.install)
+		var verdict string
 		if err == nil {
-			err = checkFix(ctx, c, finding, statements)
+			verdict, err = checkFix(ctx, c, finding, statements)
 		}
 		if err != nil {
 			finding.Fix.Summary = sentences(cmp.Or(finding.Fix.Summary, finding.DefaultRemedy), fmt.Sprintf("No statement is offered: %v.", err))
@@ -41,7 +42,7 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 		if finding.Fix.Summary != "" {
 			verb = "Or allow"
 		}
-		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), "Checked: this clears the finding and grants nothing on other resources.")
+		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), verdict)
 		for _, statement := range statements {
 			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement(statement))
 		}
@@ -68,26 +69,26 @@ func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, err
 	return fix.Derive(needs, owner)
 }
 
-// checkFix returns nil if the statements clear the finding and grant no excess
-// access. Otherwise its error says why not.
-func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, statements []fix.Statement) error {
+// checkFix says how far the statements repair the calls. It returns an error if they
+// would not clear the finding, or would grant excess access.
+func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, statements []fix.Statement) (string, error) {
 	document, err := json.Marshal(fix.NewDocument(statements...))
 	if err != nil {
-		return err
+		return "", err
 	}
 	fixed, err := propose.AddPolicies(&snapshot.Snapshot{Accounts: []*snapshot.Account{c.account.Observed}}, finding.Role, []snapshot.Policy{{Name: "the fix", Document: string(document)}})
 	if err != nil {
-		return err
+		return "", err
 	}
 	judge := c.judge().WithFix(fixed.Accounts[0])
 
 	after := judge.Cluster(ctx, c.install, rego.Task{Only: func(r *rego.Rule) bool { return r.Reach || r.ID == finding.Rule }})
 	c.Questions = append(c.Questions, after.Questions...)
 	if slices.ContainsFunc(after.Findings, func(f rego.Finding) bool { return f.ID == finding.ID && f.Curable }) {
-		return errors.New("the narrowest one would not clear the finding")
+		return "", errors.New("the narrowest one would not clear the finding")
 	}
 	if err := newExcessAccess(c.Outcome, after); err != nil {
-		return err
+		return "", err
 	}
 
 	// Whatever the role gains, it gains for every cluster that it serves.
@@ -97,10 +98,10 @@ func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, stat
 			continue
 		}
 		if newExcessAccess(c.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
-			return fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
+			return "", fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
 		}
 	}
-	return nil
+	return verdictOnFix(finding, remainingDenials(finding, after))
 }
 
 // newExcessAccess describes the first finding of excess access that after has and before lacks.

@@ -19,6 +19,7 @@ func registerBuiltins() {
 	registerSearchBuiltins()
 	registerFindAdmitted()
 	registerMatchEvent()
+	registerSimulatedDenials()
 	opa.RegisterBuiltin2(declare("iam.decide", "Decides a request for a principal.",
 		decisionType, anyObject, anyObject), decide)
 	opa.RegisterBuiltin3(declare("iam.decide_with", "Decides a request for a principal, with the layers of its resource too.",

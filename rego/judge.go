@@ -88,6 +88,8 @@ type Outcome struct {
 	Broken []string
 	// Questions are for the IAM simulator. With its answers, judge again.
 	Questions []snapshot.Question
+	// AnswersUsed are the keys of the simulator's answers that the verdicts rest on.
+	AnswersUsed []string
 	// Samples are one request of each role, action and verdict, if asked for.
 	Samples []access.Sample
 }
@@ -129,7 +131,7 @@ func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Out
 		}
 		outcome.record(rule, checks, evaluator().view)
 	}
-	outcome.Questions = s.Questions()
+	outcome.Questions, outcome.AnswersUsed = s.Questions(), s.AnswersUsed()
 	outcome.Samples = s.Samples()
 	return outcome
 }

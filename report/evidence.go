@@ -20,7 +20,7 @@ type Evidence struct {
 
 // Citation points at a statement, or at a layer that lacks one.
 type Citation struct {
-	// Kind is grant, deny, no-allow, unknown-key or unread.
+	// Kind is grant, deny, no-allow, unknown-key, unread or simulated-deny.
 	Kind iam.ReasonKind `json:"kind"`
 	// Layer is identity, boundary, session, scp, trust or resource.
 	Layer iam.LayerKind `json:"layer"`

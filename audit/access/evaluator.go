@@ -11,6 +11,7 @@ type Evaluator struct {
 	parser     *Parser
 	answers    map[string]snapshot.Lookup[snapshot.Simulation]
 	unanswered map[string]snapshot.Question
+	used       map[string]bool
 	// samples is nil unless KeepSamples was called.
 	samples map[sampleKey]Sample
 }
@@ -18,14 +19,14 @@ type Evaluator struct {
 // NewEvaluator returns an evaluator that knows the simulator's answers so far, by
 // the key of their question.
 func NewEvaluator(parser *Parser, answers map[string]snapshot.Lookup[snapshot.Simulation]) *Evaluator {
-	return &Evaluator{parser: parser, answers: answers, unanswered: map[string]snapshot.Question{}}
+	return &Evaluator{parser: parser, answers: answers, unanswered: map[string]snapshot.Question{}, used: map[string]bool{}}
 }
 
 // Decide is iam.Decide, with the simulator standing in for SCPs that cannot be read.
 func (e *Evaluator) Decide(p *ParsedPrincipal, request iam.Request, path ...Layer) iam.Decision {
 	layers := e.parser.Path(path...)
 	decision := iam.Decide(p.Principal, request, layers...)
-	if p.scpsUnread && decision.Verdict != iam.Denied {
+	if decision.Verdict != iam.Denied {
 		decision = e.withSimulatedSCPs(p, request, decision)
 	}
 	e.sample(p, request, layers, decision)

@@ -37,15 +37,14 @@ func TestSimulatorStandsInForUnreadSCPs(t *testing.T) {
 		verdict iam.Verdict
 		reason  iam.ReasonKind
 	}{
-		"allowed":                     {snapshot.Have(snapshot.Simulation{AllowedByOrganization: true}), iam.Allowed, iam.Grant},
-		"denied":                      {snapshot.Have(snapshot.Simulation{}), iam.Denied, iam.ExplicitDeny},
-		"lacked a key that is absent": {snapshot.Have(snapshot.Simulation{MissingKeys: []string{"aws:username"}}), iam.Denied, iam.ExplicitDeny},
-		"lacked an unknown key":       {snapshot.Have(snapshot.Simulation{MissingKeys: []string{"aws:SourceVpc"}}), iam.Unknown, iam.UnknownKey},
-		"the call failed":             {answer{}, iam.Unknown, iam.Unread},
+		"allowed":              {snapshot.Have(snapshot.Simulation{AllowedByOrganization: true}), iam.Allowed, iam.Grant},
+		"denied":               {snapshot.Have(snapshot.Simulation{}), iam.Unknown, iam.SimulatedDeny},
+		"told nothing of SCPs": {snapshot.Have(snapshot.Simulation{Allowed: true, OrganizationOmitted: true}), iam.Unknown, iam.Unread},
+		"the call failed":      {answer{}, iam.Unknown, iam.Unread},
 	} {
 		e := access.NewEvaluator(parser, map[string]answer{first.Questions()[0].Key(): tt.answer})
 		trace := e.Trace(p, terminate)
-		if d := trace.Decision; d.Verdict != tt.verdict || d.Reasons[0].Kind != tt.reason || trace.Simulated != tt.verdict || len(e.Questions()) > 0 {
+		if d := trace.Decision; d.Verdict != tt.verdict || d.Reasons[0].Kind != tt.reason || (trace.Simulated == iam.Denied) != (tt.reason == iam.SimulatedDeny) || len(e.Questions()) > 0 {
 			t.Errorf("%s: got %+v and the questions %v", name, trace, e.Questions())
 		}
 	}
@@ -87,7 +86,7 @@ func TestPolicyThatCannotBeParsedIsUnread(t *testing.T) {
 	}
 }
 
-func TestASearchAsksTheSimulatorAboutOneWitnessAtATime(t *testing.T) {
+func TestASearchAsksTheSimulatorAboutOneWitness(t *testing.T) {
 	parser := new(access.Parser)
 	p := parser.Session(access.Session{ARN: roleARN, SCPsUnread: true, Layers: []access.Layer{layer(iam.Identity, allowEC2)}})
 	query := iam.Query{Action: terminate.Action, Resource: "arn:aws:ec2:eu-west-1:111122223333:instance/i-*"}
@@ -100,7 +99,7 @@ func TestASearchAsksTheSimulatorAboutOneWitnessAtATime(t *testing.T) {
 			e := access.NewEvaluator(parser, answers)
 			reaches, questions := e.Search(p, query, terminate, another), e.Questions()
 			if len(questions) == 0 {
-				if organizationAllows != (len(reaches) == 1 && reaches[0].Verdict == iam.Allowed && len(reaches[0].Known) == 2) {
+				if len(reaches) != 1 || len(reaches[0].Known) != 2 || organizationAllows != (reaches[0].Verdict == iam.Allowed) {
 					t.Errorf("got %+v", reaches)
 				}
 				break
@@ -110,8 +109,8 @@ func TestASearchAsksTheSimulatorAboutOneWitnessAtATime(t *testing.T) {
 			}
 			answers[questions[0].Key()] = snapshot.Have(snapshot.Simulation{AllowedByOrganization: organizationAllows})
 		}
-		if want := map[bool]int{true: 1, false: 2}[organizationAllows]; len(answers) != want {
-			t.Errorf("asked %d questions, want %d", len(answers), want)
+		if len(answers) != 1 {
+			t.Errorf("asked %d questions, want one", len(answers))
 		}
 	}
 }

@@ -16,27 +16,23 @@ type Reach struct {
 }
 
 // Search is iam.Principal.Search. Where SCPs cannot be read, the simulator's answer
-// on one witness stands for its Allow. A second is tried only if it denies the first.
+// on one witness stands for its Allow.
 func (e *Evaluator) Search(p *ParsedPrincipal, query iam.Query, known ...iam.Request) []Reach {
 	var reaches []Reach
 	for _, found := range p.Search(query, known...) {
-		for _, witness := range found.Witnesses {
-			if decision := e.confirm(p, witness); decision.Verdict != iam.Denied {
-				reaches = append(reaches, Reach{
-					Allow: found.Allow, Request: witness.Request, Decision: decision, Known: found.Known,
-					Example: found.Witnesses[len(found.Witnesses)-1].Request, Description: found.Description,
-				})
-				e.sample(p, witness.Request, nil, decision)
-				break
-			}
-			found.Known = nil
-		}
+		first, last := found.Witnesses[0], found.Witnesses[len(found.Witnesses)-1]
+		decision := e.confirm(p, first)
+		reaches = append(reaches, Reach{
+			Allow: found.Allow, Request: first.Request, Decision: decision, Known: found.Known,
+			Example: last.Request, Description: found.Description,
+		})
+		e.sample(p, first.Request, nil, decision)
 	}
 	return reaches
 }
 
-// Surplus is iam.Principal.Surplus. Where SCPs cannot be read, the simulator is asked
-// about a statement's first action, and about its others only if it denies that.
+// Surplus is iam.Principal.Surplus. Where SCPs cannot be read, the simulator's answer
+// on a statement's first action stands for its others.
 func (e *Evaluator) Surplus(p *ParsedPrincipal, region string, expected []string) []Reach {
 	type statement struct {
 		policy string
@@ -48,15 +44,10 @@ func (e *Evaluator) Surplus(p *ParsedPrincipal, region string, expected []string
 		id := statement{found.Allow.Policy, found.Allow.Statement}
 		decision := found.Witness.Decision
 		if decision.Verdict == iam.Allowed {
-			first, asked := firsts[id]
-			if !asked {
-				first = e.confirm(p, found.Witness)
-				firsts[id] = first
+			if _, asked := firsts[id]; !asked {
+				firsts[id] = e.confirm(p, found.Witness)
 			}
-			if first.Verdict == iam.Denied {
-				first = e.confirm(p, found.Witness)
-			}
-			decision = decision.And(first)
+			decision = decision.And(firsts[id])
 		}
 		if decision.Verdict != iam.Denied {
 			reaches = append(reaches, Reach{Allow: found.Allow, Request: found.Witness.Request, Example: found.Witness.Request, Decision: decision})

@@ -13,36 +13,53 @@ import (
 // depend on them were unknown.
 func (e *Evaluator) Questions() []snapshot.Question { return slices.Collect(maps.Values(e.unanswered)) }
 
-// withSimulatedSCPs amends a decision by what the simulator says of the SCPs
-// that could not be read.
-func (e *Evaluator) withSimulatedSCPs(p *ParsedPrincipal, request iam.Request, decision iam.Decision) iam.Decision {
-	question := questionOf(p, request)
-	questionKey := question.Key()
-	answer, asked := e.answers[questionKey]
-	if !asked {
-		e.unanswered[questionKey] = question
+// AnswersUsed returns the keys of the simulator's answers that decisions rest on.
+func (e *Evaluator) AnswersUsed() []string { return slices.Collect(maps.Keys(e.used)) }
+
+// SimulatedDenials returns the simulator's denial of a request, if there is one.
+// Decide does not spend a call on a request that another layer denies.
+func (e *Evaluator) SimulatedDenials(p *ParsedPrincipal, request iam.Request) []iam.Reason {
+	if reason, objects := e.askSimulator(p, request); objects && reason.Kind == iam.SimulatedDeny {
+		return []iam.Reason{reason}
 	}
-	reason := iam.Reason{Kind: iam.Unread, Layer: iam.SCP, Policy: "the organization's SCPs"}
-	if answer.Found() {
-		if answer.Value.AllowedByOrganization {
-			return decision
-		}
-		// The simulator took these keys as absent, which may be all that it denies.
-		for _, key := range answer.Value.MissingKeys {
-			if !p.Knows(request, key) {
-				reason.Tests = append(reason.Tests, iam.Test{Key: key, Outcome: iam.Undecided})
-			}
-		}
-		if len(reason.Tests) == 0 {
-			reason.Kind = iam.ExplicitDeny
-			return iam.Decision{Verdict: iam.Denied, Reasons: []iam.Reason{reason}}
-		}
-		reason.Kind = iam.UnknownKey
+	return nil
+}
+
+// withSimulatedSCPs amends a decision by what the simulator says of the SCPs that
+// could not be read. It never gives Denied: the simulator takes a key that it was not
+// sent as absent, and does not say which of them an SCP tests.
+func (e *Evaluator) withSimulatedSCPs(p *ParsedPrincipal, request iam.Request, decision iam.Decision) iam.Decision {
+	reason, objects := e.askSimulator(p, request)
+	if !objects {
+		return decision
 	}
 	if decision.Verdict == iam.Allowed {
 		decision.Reasons = nil
 	}
 	return iam.Decision{Verdict: iam.Unknown, Reasons: append(decision.Reasons, reason)}
+}
+
+// askSimulator returns why SCPs that could not be read may deny a request, if they may.
+func (e *Evaluator) askSimulator(p *ParsedPrincipal, request iam.Request) (reason iam.Reason, objects bool) {
+	if !p.scpsUnread {
+		return iam.Reason{}, false
+	}
+	question := questionOf(p, request)
+	key := question.Key()
+	answer, asked := e.answers[key]
+	if asked {
+		e.used[key] = true
+	} else {
+		e.unanswered[key] = question
+	}
+	reason = iam.Reason{Kind: iam.Unread, Layer: iam.SCP, Policy: "the organization's SCPs", Tests: []iam.Test{}}
+	switch {
+	case answer.State == snapshot.Skipped, answer.Value.AllowedByOrganization:
+		return iam.Reason{}, false
+	case answer.Found() && !answer.Value.OrganizationOmitted:
+		reason.Kind = iam.SimulatedDeny
+	}
+	return reason, true
 }
 
 func questionOf(p *ParsedPrincipal, request iam.Request) snapshot.Question {

@@ -19,8 +19,13 @@ func (e *Evaluator) Trace(p *ParsedPrincipal, request iam.Request, path ...Layer
 		Layers:   iam.Explain(p.Principal, request, e.parser.Path(path...)...),
 		Context:  p.KnownContext(request),
 	}
-	if p.scpsUnread {
-		trace.Simulated = e.withSimulatedSCPs(p, request, iam.Decision{Verdict: iam.Allowed}).Verdict
+	switch reason, objects := e.askSimulator(p, request); {
+	case reason.Kind == iam.SimulatedDeny:
+		trace.Simulated = iam.Denied
+	case objects:
+		trace.Simulated = iam.Unknown
+	case p.scpsUnread:
+		trace.Simulated = iam.Allowed
 	}
 	return trace
 }

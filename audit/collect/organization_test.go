@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"fmt"
 	"slices"
 	"testing"
 
@@ -123,13 +124,13 @@ func TestSimulate(t *testing.T) {
 	server := serve(t, prod.Account)
 	server.Simulator = func(q snapshot.Question) snapshot.Simulation {
 		allowed := q.Action != "ec2:TerminateInstances"
-		return snapshot.Simulation{Allowed: allowed, AllowedByOrganization: allowed, MissingKeys: []string{q.Resource}}
+		return snapshot.Simulation{Allowed: allowed, AllowedByOrganization: allowed}
 	}
 	c := newTestCollector(t, server, Options{})
 	s := collectWith(t, c)
 	same(t, "organization", prod.Organization.Value, s.Accounts[0].Organization.Value)
 	questions := questionsFor(prod)
-	c.Simulate(t.Context(), s, s.Accounts[0], questions)
+	c.Simulate(t.Context(), s, s.Accounts[0], QuestionSet{Questions: questions})
 	for _, q := range questions {
 		same(t, q.Action, snapshot.Have(server.Simulator(q)), s.Accounts[0].Simulations[q.Key()])
 	}
@@ -137,8 +138,15 @@ func TestSimulate(t *testing.T) {
 
 	calls := server.Calls("iam:Simulate")
 	same(t, "batches", 2, len(calls))
-	same(t, "key types", []string{"string", "string", "stringList", "boolean", ""},
-		lists.Map([]string{"1", "2", "3", "4", "5"}, func(n string) string { return calls[0].Params.Get("ContextEntries.member." + n + ".ContextKeyType") }))
+	sent := map[string]string{}
+	for n := range 9 {
+		entry := fmt.Sprintf("ContextEntries.member.%d.ContextKey", n+1)
+		sent[calls[0].Params.Get(entry+"Name")] = calls[0].Params.Get(entry + "Type")
+	}
+	same(t, "keys", map[string]string{
+		"aws:CurrentTime": "date", "aws:EpochTime": "numeric", "aws:TokenIssueTime": "date", "aws:RequestTag/a": "string",
+		"aws:RequestedRegion": "string", "aws:TagKeys": "stringList", "aws:ViaAWSService": "boolean", "": "",
+	}, sent)
 }
 
 func TestRefusedSimulatorIsAskedOnceAndMakesSCPsAGap(t *testing.T) {
@@ -147,7 +155,7 @@ func TestRefusedSimulatorIsAskedOnceAndMakesSCPsAGap(t *testing.T) {
 	server := serve(t, prod.Account)
 	c := newTestCollector(t, server, Options{})
 	s := collectWith(t, c)
-	c.Simulate(t.Context(), s, s.Accounts[0], questionsFor(prod))
+	c.Simulate(t.Context(), s, s.Accounts[0], QuestionSet{Questions: questionsFor(prod)})
 	same(t, "calls", 1, len(server.Calls("iam:Simulate")))
 	same(t, "gaps", []string{"iam:SimulatePrincipalPolicy", "organizations:ListParents", "organizations:ListRoots"}, gapsOf(s))
 	unread := map[string]snapshot.Lookup[snapshot.Simulation]{}

@@ -5,11 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
-
-	"github.com/aws/aws-sdk-go-v2/aws"
-	awsiam "github.com/aws/aws-sdk-go-v2/service/iam"
-	"github.com/aws/aws-sdk-go-v2/service/iam/types"
+	"time"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -18,20 +14,38 @@ import (
 	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
-const concurrentSimulations = 8
+const (
+	concurrentSimulations = 4
+	// maxFailedSimulations is how many calls may run out of retries before the asking ends.
+	maxFailedSimulations = 5
+)
+
+// QuestionSet is what one cluster asks of the simulator.
+type QuestionSet struct {
+	Questions []snapshot.Question
+	// Calls is about how many calls a sample of them may take. With 0, each is sent as it is.
+	Calls int
+}
 
 // Simulate puts the questions to iam:SimulatePrincipalPolicy and records an
 // entry for each in the account's Simulations, Unread where it got no answer.
-func (c *Collector) Simulate(ctx context.Context, s *snapshot.Snapshot, account *snapshot.Account, questions []snapshot.Question) {
-	if len(questions) == 0 {
+func (c *Collector) Simulate(ctx context.Context, s *snapshot.Snapshot, account *snapshot.Account, sets ...QuestionSet) {
+	sets = lists.Filter(sets, func(set QuestionSet) bool { return len(set.Questions) > 0 })
+	if len(sets) == 0 {
 		return
 	}
-	for _, question := range questions {
-		snapshot.Put(&account.Simulations, question.Key(), snapshot.Lookup[snapshot.Simulation]{})
+	for _, set := range sets {
+		for _, question := range set.Questions {
+			snapshot.Put(&account.Simulations, question.Key(), snapshot.Lookup[snapshot.Simulation]{})
+		}
 	}
 	reader, err := c.reader(ctx, account.ID)
 	if err == nil {
-		err = reader.simulateAll(ctx, account, batchQuestions(questions))
+		run := &simulatorRun{reader: reader, now: s.TakenAt, answers: account.Simulations}
+		for _, set := range sets {
+			run.answer(ctx, set)
+		}
+		err = run.err
 	}
 	if err == nil {
 		return
@@ -48,112 +62,100 @@ func (c *Collector) Simulate(ctx context.Context, s *snapshot.Snapshot, account 
 	c.addFailures(s, account.ID, "", causes, gap.SCPs)
 }
 
-// batchQuestions groups those that differ only in their action.
-func batchQuestions(questions []snapshot.Question) [][]snapshot.Question {
-	batches := map[string][]snapshot.Question{}
-	for _, question := range questions {
-		shared := question
-		shared.Action = ""
-		key := shared.Key()
-		batches[key] = append(batches[key], question)
-	}
-	return lists.Map(lists.Keys(batches), func(key string) []snapshot.Question { return batches[key] })
+// A simulatorRun asks one account's questions.
+type simulatorRun struct {
+	reader  *accountReader
+	now     time.Time
+	answers simulations
+	err     error
+	// admitted is set once a call has worked, and ended once no more are worth making.
+	admitted, ended bool
+	failedCalls     int
 }
 
-// simulateAll sends the first batch alone, so that a scanner without the
-// permission is refused once. It goes on only past a batch that AWS finds invalid.
-func (a *accountReader) simulateAll(ctx context.Context, account *snapshot.Account, batches [][]snapshot.Question) error {
-	var failed error
-	for size := 1; len(batches) > 0; size = min(concurrentSimulations, len(batches)) {
-		answers, err := parallel.Map(batches[:size], func(batch []snapshot.Question) (simulations, error) { return a.simulate(ctx, batch) })
-		for _, answered := range answers {
-			maps.Copy(account.Simulations, answered)
+func (r *simulatorRun) answer(ctx context.Context, set QuestionSet) {
+	// The order of keys makes the sample the same in every scan.
+	byKey := lists.GroupBy(set.Questions, snapshot.Question.Key)
+	open := lists.Filter(lists.Keys(byKey), func(key string) bool { return !r.answers[key].Found() })
+	questions := lists.Map(open, func(key string) snapshot.Question { return byKey[key][0] })
+	if set.Calls == 0 {
+		r.send(ctx, exactBatches(questions))
+		return
+	}
+	sent := sample(mergedBatches(questions), set.Calls)
+	r.send(ctx, sent)
+	exact := r.extend(sent, questions)
+
+	// What was not allowed is asked again by itself, to learn which requests it holds
+	// for. If nothing was allowed, as behind a network perimeter, there is no more to learn.
+	allowed := func(q snapshot.Question) bool { return r.answers[q.Key()].Value.AllowedByOrganization }
+	if slices.ContainsFunc(questions, allowed) {
+		doubted := lists.Filter(questions, func(q snapshot.Question) bool { return !allowed(q) && !exact[q.Key()] })
+		r.send(ctx, sample(exactBatches(doubted), set.Calls))
+	}
+}
+
+// extend gives each question that was not sent the answer to the closest that was.
+// It returns the keys of those that were answered just as they are.
+func (r *simulatorRun) extend(sent []*batch, questions []snapshot.Question) (exact map[string]bool) {
+	exact = map[string]bool{}
+	asked := map[requestKind][]snapshot.Question{}
+	for _, b := range sent {
+		for _, q := range b.questions {
+			key := q.Key()
+			exact[key], asked[kindOf(q)] = b.isExactFor(q) && r.answers[key].Found(), append(asked[kindOf(q)], q)
 		}
-		if failed = errors.Join(failed, err); slices.ContainsFunc(awsclient.Split(err), failsEveryQuestion) {
-			break
+	}
+	for _, q := range questions {
+		key := q.Key()
+		if _, wasSent := exact[key]; wasSent {
+			continue
 		}
-		batches = batches[size:]
+		other := closest(q, asked[kindOf(q)])
+		if answer := r.answers[other.Key()]; answer.Found() {
+			answer.Value.Borrowed, answer.Value.OtherKeys = true, keysThatDiffer(q, other)
+			r.answers[key] = answer
+		}
 	}
-	return failed
+	return exact
 }
 
-func failsEveryQuestion(err error) bool {
-	return !awsclient.HasCode(err, "InvalidInput", "PolicyEvaluation", "NoSuchEntity", "ValidationError")
-}
-
-type simulations = map[string]snapshot.Lookup[snapshot.Simulation]
-
-func (a *accountReader) simulate(ctx context.Context, batch []snapshot.Question) (simulations, error) {
-	first := batch[0]
-	input := &awsiam.SimulatePrincipalPolicyInput{
-		PolicySourceArn: &first.Role,
-		ActionNames:     lists.Names(lists.Map(batch, func(q snapshot.Question) string { return q.Action })),
-		ContextEntries:  contextEntries(first.Context),
+// send makes the first call alone, so that a scanner without the permission is refused once.
+func (r *simulatorRun) send(ctx context.Context, batches []*batch) {
+	type reply struct {
+		*batch
+		answers simulations
+		err     error
 	}
-	if first.Resource != "" && first.Resource != "*" {
-		input.ResourceArns = []string{first.Resource}
-	}
-	results, err := awsclient.AllPages(ctx, awsiam.NewSimulatePrincipalPolicyPaginator(a.iam, input),
-		func(page *awsiam.SimulatePrincipalPolicyOutput) []types.EvaluationResult {
-			return page.EvaluationResults
+	for len(batches) > 0 && !r.ended {
+		size := 1
+		if r.admitted {
+			size = min(concurrentSimulations, len(batches))
+		}
+		replies, _ := parallel.Map(batches[:size], func(b *batch) (reply, error) {
+			answers, err := r.reader.simulate(ctx, b, r.now)
+			return reply{b, answers, err}, nil
 		})
-	answers := simulations{}
-	for _, question := range batch {
-		i := slices.IndexFunc(results, func(r types.EvaluationResult) bool {
-			return strings.EqualFold(aws.ToString(r.EvalActionName), question.Action)
-		})
-		if i >= 0 {
-			answers[question.Key()] = snapshot.Have(simulationOf(results[i]))
-		} else if err == nil {
-			err = awsclient.Failure(awsiam.ServiceID, "SimulatePrincipalPolicy", "the simulator gave no answer for %s", question.Action)
+		batches = slices.Clip(batches[size:])
+		for _, reply := range replies {
+			maps.Copy(r.answers, reply.answers)
+			switch {
+			case reply.err == nil:
+				r.admitted = true
+			case awsclient.HasCode(reply.err, "InvalidInput") && len(reply.actions()) > 1:
+				// AWS does not take every mix of actions, and does not document which.
+				batches = append(batches, reply.byAction()...)
+			default:
+				r.fail(ctx, reply.err)
+			}
 		}
-	}
-	return answers, err
-}
-
-func simulationOf(result types.EvaluationResult) snapshot.Simulation {
-	decision, missing := result.EvalDecision, result.MissingContextValues
-	for _, specific := range result.ResourceSpecificResults {
-		decision, missing = specific.EvalResourceDecision, append(missing, specific.MissingContextValues...)
-	}
-	// The detail is left out for an account that no SCP binds.
-	organization := result.OrganizationsDecisionDetail
-	return snapshot.Simulation{
-		Allowed:               decision == types.PolicyEvaluationDecisionTypeAllowed,
-		AllowedByOrganization: organization == nil || organization.AllowedByOrganizations,
-		MissingKeys:           lists.Names(missing),
 	}
 }
 
-func contextEntries(values map[string][]string) []types.ContextEntry {
-	var entries []types.ContextEntry
-	for _, key := range lists.Keys(values) {
-		if len(values[key]) == 0 {
-			continue // known to be absent, which is how the simulator takes an omitted key
-		}
-		kind := contextKeyType(key)
-		if len(values[key]) > 1 && !strings.HasSuffix(string(kind), "List") {
-			kind += "List"
-		}
-		entries = append(entries, types.ContextEntry{ContextKeyName: &key, ContextKeyType: kind, ContextKeyValues: values[key]})
+func (r *simulatorRun) fail(ctx context.Context, err error) {
+	r.err = errors.Join(r.err, err)
+	if !awsclient.HasCode(err, "InvalidInput", "PolicyEvaluation", "NoSuchEntity", "ValidationError") {
+		r.failedCalls++
 	}
-	return entries
-}
-
-// contextKeyType goes by the key, because a tag whose value is "true" is still a string.
-func contextKeyType(key string) types.ContextKeyTypeEnum {
-	switch strings.ToLower(key) {
-	case "aws:tagkeys", "aws:principalorgpaths", "aws:resourceorgpaths", "aws:calledvia", "aws:principalservicenameslist":
-		return types.ContextKeyTypeEnumStringList
-	case "aws:currenttime", "aws:tokenissuetime":
-		return types.ContextKeyTypeEnumDate
-	case "aws:sourceip", "aws:vpcsourceip":
-		return types.ContextKeyTypeEnumIp
-	case "aws:epochtime", "aws:multifactorauthage", "ec2:metadatahttpputresponsehoplimit", "ec2:volumesize", "ec2:volumeiops", "ec2:volumethroughput":
-		return types.ContextKeyTypeEnumNumeric
-	case "aws:securetransport", "aws:viaawsservice", "aws:multifactorauthpresent", "aws:principalisawsservice",
-		"ec2:associatepublicipaddress", "ec2:ebsoptimized", "ec2:encrypted", "ec2:islaunchtemplateresource", "ec2:public":
-		return types.ContextKeyTypeEnumBoolean
-	}
-	return types.ContextKeyTypeEnumString
+	r.ended = r.ended || awsclient.IsDenied(err) || ctx.Err() != nil || r.failedCalls >= maxFailedSimulations
 }

@@ -284,13 +284,6 @@ func (e *evaluation) ownerKey(name string) keyValue {
 	return knownUnlessEmpty(e.resource.Account)
 }
 
-// Knows reports whether a key of the request has a known value, or is known to be absent.
-func (p *Principal) Knows(r Request, name string) bool {
-	k := parseKey(name)
-	state := newEvaluation(p, r).lookup(&k).state
-	return state == known || state == absent
-}
-
 // KnownContext returns every key of the request that has a known value, for AWS's
 // simulator. It leaves out the clock, so that one question always reads the same.
 func (p *Principal) KnownContext(r Request) Context {

@@ -138,7 +138,7 @@ func TestResourceOrganizationIsKnownOnlyInTheRolesOwnAccount(t *testing.T) {
 		t.Errorf("own subnet: got %v, want o-1", got)
 	}
 	shared := iam.Request{Action: "ec2:RunInstances", Resource: "arn:aws:ec2:eu-west-1:444455556666:subnet/s"}
-	if p.Knows(shared, "aws:ResourceOrgID") {
+	if p.KnownContext(shared)["aws:ResourceOrgID"] != nil {
 		t.Error("the organization of another account's subnet is taken as known")
 	}
 }

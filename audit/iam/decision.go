@@ -42,6 +42,9 @@ const (
 	UnknownKey ReasonKind = "unknown-key"
 	// Unread is a policy that could not be read.
 	Unread ReasonKind = "unread"
+	// SimulatedDeny is a denial by AWS's simulator under SCPs that cannot be read. It
+	// may rest on a key that a scan cannot know.
+	SimulatedDeny ReasonKind = "simulated-deny"
 	// Unsettled is an Allow for which a search neither found a request nor ruled one out.
 	Unsettled ReasonKind = "unsettled"
 )

@@ -26,6 +26,13 @@ type Simulation struct {
 	// Allowed covers identity policies, the boundary and SCPs together.
 	Allowed               bool `json:"allowed"`
 	AllowedByOrganization bool `json:"allowedByOrganization"`
-	// MissingKeys are condition keys that a policy uses and the question lacked.
+	// OrganizationOmitted says that the reply told nothing of SCPs.
+	OrganizationOmitted bool `json:"organizationOmitted,omitzero"`
+	// Borrowed says that this is the answer to another question, with the same role, action
+	// and type of resource. OtherKeys are the condition keys in which the two differ.
+	Borrowed  bool     `json:"borrowed,omitzero"`
+	OtherKeys []string `json:"otherKeys,omitempty"`
+	// MissingKeys is only in snapshots of format 1. It is not used, since AWS never
+	// lists the keys that an SCP tests.
 	MissingKeys []string `json:"missingKeys,omitempty"`
 }

@@ -136,13 +136,26 @@ func (t *transport) pace(ctx context.Context, in middleware.FinalizeInput, next 
 	}
 	out, metadata, err := next.HandleFinalize(ctx, in)
 	// A throttle means that the real limit is lower, or that others need it too.
-	if retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool() {
+	switch throttled := retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool(); {
+	case name == simulateAction:
+		if throttled {
+			limiter.SetLimit(throttledSimulatorRate)
+			limiter.SetBurst(1)
+		}
+	case throttled:
 		limiter.SetLimit(max(limiter.Limit()*0.8, perSecond/4))
-	} else if limiter.Limit() < perSecond {
+	case limiter.Limit() < perSecond:
 		limiter.SetLimit(min(limiter.Limit()+perSecond/50, perSecond))
 	}
 	return out, metadata, err
 }
+
+// The simulator has been seen to allow only about two calls a second, so after one
+// throttle the scan keeps just under that.
+const (
+	simulateAction         = "iam:SimulatePrincipalPolicy"
+	throttledSimulatorRate = 1.9
+)
 
 // rateLimit names an action's bucket and says how much of it a scan may use.
 // EC2's are halved because Karpenter draws on them too. IAM and EKS publish no
@@ -153,6 +166,8 @@ func rateLimit(action string) (name string, burst int, perSecond rate.Limit) {
 		return action, 2, 0.9
 	case "organizations:DescribePolicy", "cloudtrail:LookupEvents":
 		return action, 2, 1.8
+	case simulateAction:
+		return action, 50, 19
 	}
 	switch service, _, _ := strings.Cut(action, ":"); service {
 	case "ec2":

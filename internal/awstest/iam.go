@@ -3,7 +3,6 @@ package awstest
 import (
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -165,27 +164,4 @@ func (r *request) profileSummary(arn string) xml {
 		roles = append(roles, profile.Role)
 	}
 	return join(field("Arn", arn), field("InstanceProfileName", iam.NameOf(arn)), field("CreateDate", profile.CreatedAt), list("Roles", "member", roles, r.roleSummary))
-}
-
-func simulate(r *request) any {
-	if r.Simulator == nil {
-		return r.refuse(Deny)
-	}
-	question := snapshot.Question{Role: r.Params.Get("PolicySourceArn"), Resource: append(r.numbered("ResourceArns.member"), "*")[0], Context: map[string][]string{}}
-	for n := 1; ; n++ {
-		entry := "ContextEntries.member." + strconv.Itoa(n)
-		if !r.Params.Has(entry + ".ContextKeyName") {
-			break
-		}
-		question.Context[r.Params.Get(entry+".ContextKeyName")] = r.numbered(entry + ".ContextKeyValues.member")
-	}
-	return iamPage(r, "EvaluationResults", r.numbered("ActionNames.member"), func(action string) xml {
-		question.Action = action
-		answer, decision := r.Simulator(question), "implicitDeny"
-		if answer.Allowed {
-			decision = "allowed"
-		}
-		return join(field("EvalActionName", action), field("EvalDecision", decision), list("MissingContextValues", "member", answer.MissingKeys, text),
-			element("OrganizationsDecisionDetail", field("AllowedByOrganizations", answer.AllowedByOrganization)))
-	})
 }

@@ -10,6 +10,11 @@ import data.lib.text
 #   derived and proven afterwards or, for a trust or queue policy, the rule's to say.
 for_reason(role, reason, actions) := "See this report's gaps and notes for why, then scan again." if {
 	reason.kind == "unread"
+} else := concat(" ", [
+	"If an SCP tests the network or another key that a scan cannot know, give it, as in --context aws:SourceVpc=vpc-0123.",
+	"Or scan from the management account, which can read the SCPs.",
+]) if {
+	reason.kind == "simulated-deny"
 } else := sprintf("Give the value of %s with --context KEY=VALUE, then scan again.", [text.list(keys)]) if {
 	reason.kind == "unknown-key"
 	keys := {key | some test in reason.tests; some key in _unknown_keys(test)}

@@ -10,13 +10,18 @@ import data.lib.refusals
 
 # METADATA
 # description: Why attempts that should be allowed are not.
-denied(principal, attempts) := _groups(principal.arn, [_outcome(attempt, decision, reason) |
+denied(principal, attempts) := _groups(principal.arn, [outcome |
 	some attempt in attempts
 	decision := iam.decide(principal, attempt.request)
 	decision.verdict != "allowed"
-	some reason in decision.reasons
-	not _turns_on_unseen_tags(attempt, reason)
+	some outcome in array.concat(_denial_outcomes(attempt, decision), _simulated_outcomes(principal, attempt, decision))
 ])
+
+_denial_outcomes(attempt, decision) := [_outcome(attempt, decision, reason) |
+	some reason in decision.reasons
+	reason.kind != "simulated-deny"
+	not _turns_on_unseen_tags(attempt, reason)
+]
 
 # METADATA
 # description: Why attempts that should be denied are not.
@@ -89,7 +94,7 @@ _outcome(attempt, decision, reason) := {
 
 _cause(reason) := concat(":", [
 	reason.layer,
-	object.get({"deny": "deny", "unread": "unread"}, reason.kind, "allow"),
+	object.get({"deny": "deny", "simulated-deny": "deny", "unread": "unread"}, reason.kind, "allow"),
 	lower(object.get(reason, ["tests", 0, "key"], "")),
 ])
 

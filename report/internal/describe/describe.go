@@ -71,6 +71,9 @@ func Effect(c report.Citation, actions []string) string {
 	case iam.Grant:
 		return "allows " + object + tested(" when", " with no condition")
 	case iam.ExplicitDeny:
+		if c.Layer == iam.SCP && c.Statement == 0 {
+			return "cannot be read; AWS's simulator denies " + object + ", and CloudTrail shows the refusal"
+		}
 		return "denies " + object + tested(" when", " with no condition")
 	case iam.NoAllow:
 		if c.Statement == 0 {
@@ -79,6 +82,8 @@ func Effect(c report.Citation, actions []string) string {
 		return tested("applies only if", "comes closest, but does not allow "+object)
 	case iam.UnknownKey:
 		return tested("depends on what a scan cannot see", "may or may not apply")
+	case iam.SimulatedDeny:
+		return "cannot be read; AWS's simulator denies the call, perhaps only for a key that it was not given"
 	case iam.Unread:
 		return "could not be read"
 	}
