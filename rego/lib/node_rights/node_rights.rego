@@ -15,8 +15,16 @@ roles := [role | some role in input.node_roles; role.state != "absent"]
 #   Why a role lacks some of `needs`, which maps each action to the resource that a fix
 #   would name. `remedy` is the usual way to get them back.
 lacking(role, needs, remedy) := [check.cured_by(group, remedy) |
-	some group in causes.denied(role, [attempts.anywhere(action, grant) | some action, grant in needs])
+	some group in causes.denied(role, [_attempt(role, action, grant) | some action, grant in needs])
 ]
+
+# Where a call has one resource, such as the cluster, an Allow on another is not enough.
+_attempt(role, action, grant) := attempts.on(action, resource) if {
+	not contains(grant, "*")
+	resource := object.union(attempts.imagined(grant, {}), {"tags_unread": true})
+	count(iam.screen(role, {"action": action}, [resource])) == 0
+	iam.decide(role, attempts.anywhere(action, grant).request).verdict != "denied"
+} else := attempts.anywhere(action, grant)
 
 # METADATA
 # description: The ARN of one of AWS's managed policies.

@@ -18,9 +18,18 @@ test_registry_rights_are_gone if {
 	finding.remedy == "Attach arn:aws:iam::aws:policy/AmazonEC2ContainerRegistryPullOnly to the role."
 }
 
-test_registry_rights_on_some_repositories_are_quiet if {
+test_right_to_describe_only_another_cluster if {
+	elsewhere := fixture.deny("eks:DescribeCluster", {})
+	statements := {"Here": object.union(elsewhere, {"Resource": "arn:aws:eks:*:*:cluster/prod"}), "NoAuth": fixture.deny("eks-auth:*", {})}
+	contains(fixture.only(_checks({"node_statements": statements})).message, "cannot call eks:DescribeCluster")
+}
+
+test_registry_rights_in_this_account_alone_are_unknown if {
 	mirror := fixture.allow("ecr:*", "arn:aws:ecr:us-east-1:111122223333:repository/mirror/*", {})
-	fixture.passes(_checks({"node_statements": {"Registry": mirror, "Token": fixture.allow("ecr:GetAuth*", "*", {})}}))
+	statements := {"Registry": mirror, "Token": fixture.allow("ecr:GetAuth*", "*", {})}
+	finding := fixture.only(_checks({"node_statements": statements}))
+	[finding.status, finding.severity] == ["unknown", "low"]
+	fixture.only(_checks({"node_statements": statements, "nodes": []})).severity == "critical"
 }
 
 test_wrong_service_principal_in_china if {
