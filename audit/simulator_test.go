@@ -97,7 +97,7 @@ func TestNetworkPerimeterFailsNothing(t *testing.T) {
 }
 
 func TestOnlyARefusalByAnSCPConfirmsASimulatedDenial(t *testing.T) {
-	for layer, want := range map[iam.LayerKind]string{iam.SCP: "fail", "": "fail"} {
+	for layer, want := range map[iam.LayerKind]string{iam.SCP: "fail", "": "fail", iam.Identity: "unknown"} {
 		c := newStaging()
 		refused := c.AddCall(c.Controller, time.Minute)
 		refused.Action, refused.ErrorCode = terminateAction, "Client.UnauthorizedOperation"
@@ -196,4 +196,12 @@ func TestFormat1GetsNoGapForRequestsThatItDidNotSimulate(t *testing.T) {
 			t.Errorf("allowed %t: got %q and the gaps %v", allowed, verdicts(r), r.Gaps)
 		}
 	}
+}
+
+func TestRefusalOfLaterTaggingConfirmsNothingOfALaunch(t *testing.T) {
+	c := newStaging()
+	refused := c.AddCall(c.Controller, time.Minute)
+	refused.Action, refused.ErrorCode = "ec2:CreateTags", "Client.UnauthorizedOperation"
+	inOrganization(t, c, scpDenying(refused.Action))
+	wantVerdicts(t, scan(t, onlyStaging), "fail cannot-tag", "unknown cannot-launch", "unknown node-cannot-network")
 }

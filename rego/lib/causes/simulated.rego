@@ -16,6 +16,7 @@ _simulated_outcome(principal, attempt, decision, reason) := outcome if {
 	some refusal in refusals.current
 	refusal.denied_action == attempt.request.action
 	_names_the_type(refusal, attempt.request)
+	not _is_other_tagging(refusal, attempt.request)
 	_blames_an_scp(refusal, decision)
 	outcome := _outcome(attempt, {"verdict": "denied"}, object.union(reason, {"kind": "deny"}))
 } else := _outcome(attempt, {"verdict": "unknown"}, reason)
@@ -25,6 +26,12 @@ _names_the_type(refusal, _) if refusal.resource == ""
 _names_the_type(refusal, request) if _type_of(refusal.resource) == _type_of(request.resource)
 
 _type_of(arn) := regex.replace(arn, `^.*:|/.*$`, "")
+
+# Tagging on create is refused under the creating call's name.
+_is_other_tagging(refusal, request) if {
+	refusal.action == "ec2:CreateTags"
+	request.context["ec2:CreateAction"]
+}
 
 _blames_an_scp(refusal, _) if refusal.layer == "scp"
 
