@@ -112,6 +112,13 @@ func TestListingIsWholeWherePartsMatchNothing(t *testing.T) {
 	same(t, "nodes", snapshot.Have(c.Region.Nodes.Value), collectNodes(t, server))
 }
 
+func TestListingIsWholeWherePartsAreRefused(t *testing.T) {
+	t.Parallel()
+	c := withNodes(2 * splitAfter)
+	server := serve(t, c.Account, awstest.Fault{Kind: awstest.Deny, Action: "ec2:DescribeInstances", Mentions: "instance-id"})
+	same(t, "nodes", snapshot.Have(c.Region.Nodes.Value), collectNodes(t, server))
+}
+
 func TestFailedPartLeavesTheListUnreadButKeepsTheRest(t *testing.T) {
 	t.Parallel()
 	s := mustCollect(t, serve(t, withNodes(320).Account, awstest.Fault{Kind: awstest.Deny, Action: "ec2:DescribeInstances", Mentions: "*f"}), Options{})

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -50,7 +52,24 @@ func forMissingKey(key string, tags map[string]string, note karpenter.TagNote) s
 	if _, ok := tags[note.Counterpart]; ok {
 		return fmt.Sprintf("The policy is for another era of Karpenter: %s. This has %s instead.", note.History, note.Counterpart)
 	}
+	if other, ok := lists.Find(present, func(other string) bool { return isNear(key, other) }); ok {
+		return strings.TrimSpace(fmt.Sprintf("The policy looks for the tag %s, and the nearest here is %s. %s", key, other, note.WhyAbsent))
+	}
 	return note.WhyAbsent
+}
+
+// isNear reports whether one key is the other with a part appended, such as the
+// cluster's name, or with a typing error.
+func isNear(a, b string) bool {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	if len(a) > len(b) {
+		a, b = b, a
+	}
+	if rest, ok := strings.CutPrefix(b, a); ok && rest != "" && strings.ContainsAny(rest[:1], "/-_.:") {
+		return true
+	}
+	const lettersPerError = 6
+	return a != b && levenshtein.ComputeDistance(a, b) <= min(2, len(a)/lettersPerError)
 }
 
 func letters(key string) string { return punctuation.ReplaceAllString(strings.ToLower(key), "") }

@@ -40,6 +40,10 @@ test_absent_tag[key] if {
 		"kubernetes.io/cluster/dev": "The policy is for another cluster",
 		"kubernetes.io/cluster/*": "A condition key takes no wildcards",
 		"karpenter.sh/provisioner-name": "The policy is for another era of Karpenter: only provisioners",
+		"karpenter.sh/nodepool/prod": "The policy looks for the tag karpenter.sh/nodepool/prod, and the nearest here is",
+		"karpenter.sh/nodepol": "The policy looks for the tag karpenter.sh/nodepol, and the nearest here is",
+		"kubernetes.io/cluster": "The policy looks for the tag kubernetes.io/cluster, and the nearest here is",
+		"karpenter.sh/nodeclaim": "Karpenter adds karpenter.sh/nodeclaim only once",
 		"Name": "Karpenter adds Name only once",
 	}
 	found := _for_tag(key)
