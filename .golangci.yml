@@ -93,6 +93,18 @@ linters:
             - github.com/karpaudit/karpaudit/audit/snapshot
             - github.com/karpaudit/karpaudit/internal/lists
             - github.com/karpaudit/karpaudit/internal/parallel
+        least:
+          list-mode: lax
+          files: ["${base-path}/audit/least/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/fix
+            - github.com/karpaudit/karpaudit/audit/iam
+            - github.com/karpaudit/karpaudit/audit/install
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/text
         propose:
           list-mode: lax
           files: ["${base-path}/audit/propose/**", "!$test"]

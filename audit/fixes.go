@@ -18,15 +18,15 @@ func FixFormats() []FixFormat { return fix.Formats }
 // ParseFixFormat returns the format with the given name.
 func ParseFixFormat(name string) (FixFormat, error) { return fix.ParseFormat(name) }
 
-// Fixes are the statements to add to each role.
+// Fixes are statements for each role.
 type Fixes []fix.RolePolicy
 
 // FixesOf merges the proven statements of a report's findings.
 func FixesOf(r *report.Report) Fixes {
 	byRole := map[string][]fix.Statement{}
 	for _, finding := range r.Findings {
-		for _, statement := range finding.Fix.Statements {
-			byRole[finding.Role] = append(byRole[finding.Role], fix.Statement(statement))
+		for _, s := range finding.Fix.Statements {
+			byRole[finding.Role] = append(byRole[finding.Role], fix.Statement{Effect: s.Effect, Action: s.Action, Resource: s.Resource, Condition: s.Condition})
 		}
 	}
 	var fixes Fixes

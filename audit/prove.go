@@ -16,6 +16,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/rego"
 	"github.com/karpaudit/karpaudit/report"
 )
@@ -43,8 +44,8 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 			verb = "Or allow"
 		}
 		finding.Fix.Summary = sentences(finding.Fix.Summary, verb, describeFix(statements), verdict)
-		for _, statement := range statements {
-			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement(statement))
+		for _, s := range statements {
+			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement{Effect: s.Effect, Action: s.Action, Resource: s.Resource, Condition: s.Condition})
 		}
 	}
 }
@@ -91,15 +92,12 @@ func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, stat
 		return "", err
 	}
 
-	// Whatever the role gains, it gains for every cluster that it serves.
+	// Whatever the role gains, it gains for every cluster that it serves. They have the
+	// same policies and count the same resources as their own, so one speaks for all.
+	other, shared := lists.Find(c.account.Installs, func(in *install.Install) bool { return in != c.install && in.Controller.Value == finding.Role })
 	excessRules := rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
-	for _, other := range c.account.Installs {
-		if other == c.install || other.Controller.Value != finding.Role {
-			continue
-		}
-		if newExcessAccess(c.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
-			return "", fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
-		}
+	if shared && newExcessAccess(c.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
+		return "", fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
 	}
 	return verdictOnFix(finding, remainingDenials(finding, after))
 }

@@ -98,13 +98,22 @@ type Outcome struct {
 type Task struct {
 	Only   func(*Rule) bool
 	Sample bool
+	// Suppose, if set, changes what the rules see.
+	Suppose func(input.Input) input.Input
+}
+
+func (t Task) input(p perspective, c *install.Install) input.Input {
+	if t.Suppose == nil {
+		return p.Input(c)
+	}
+	return t.Suppose(p.Input(c))
 }
 
 // Cluster judges one of the account's clusters. A rule that breaks is a gap.
 func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Outcome {
 	heapUsers.RLock()
 	defer heapUsers.RUnlock()
-	in := j.grouped.Input(c)
+	in := task.input(j.grouped, c)
 	outcome := j.describe(c, in)
 
 	s := newSession(&j.engine.parser, j.account.Simulations, j.resources)
@@ -113,7 +122,7 @@ func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Out
 	}
 	ctx = context.WithValue(ctx, sessionKey{}, s)
 	builtin := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in) })
-	custom := sync.OnceValue(func() *evaluator { p := j.eachNode(); return newEvaluator(p, p.Input(c)) })
+	custom := sync.OnceValue(func() *evaluator { p := j.eachNode(); return newEvaluator(p, task.input(p, c)) })
 	for _, rule := range j.engine.rules {
 		if task.Only != nil && !task.Only(rule) {
 			continue

@@ -32,7 +32,7 @@ func registerSearchBuiltins() {
 func search(call opa.BuiltinContext, principalTerm, queryTerm, knownTerm *ast.Term) (*ast.Term, error) {
 	s := sessionOf(call.Context)
 	principal, principalErr := s.principal(principalTerm)
-	query, queryErr := queryOf(queryTerm)
+	query, queryErr := s.query(queryTerm)
 	resources, resourcesErr := builtins.ArrayOperand(knownTerm.Value, 3)
 	if err := errors.Join(principalErr, queryErr, resourcesErr); err != nil {
 		return nil, err
@@ -46,6 +46,27 @@ func search(call opa.BuiltinContext, principalTerm, queryTerm, knownTerm *ast.Te
 		known[i] = resource.Target(iam.Request{Action: query.Action})
 	}
 	return toTerm(s.Search(principal, query, known...))
+}
+
+// query converts each list of exceptions once: it is most of a query, and rules pass
+// the same one again and again.
+func (s *session) query(term *ast.Term) (iam.Query, error) {
+	object, err := builtins.ObjectOperand(term.Value, 2)
+	key := ast.StringTerm("except")
+	if err != nil || object.Get(key) == nil {
+		return queryOf(term)
+	}
+	except := object.Get(key).Value
+	sets, converted := s.exceptions[except]
+	if !converted {
+		if sets, err = fromValue[[]iam.ResourceSet](except); err != nil {
+			return iam.Query{}, err
+		}
+		s.exceptions[except] = sets
+	}
+	query, err := queryOf(ast.NewTerm(object.Diff(ast.NewObject(ast.Item(key, ast.NullTerm())))))
+	query.Except = sets
+	return query, err
 }
 
 func queryOf(term *ast.Term) (iam.Query, error) {

@@ -8,6 +8,7 @@ import (
 	"github.com/open-policy-agent/opa/v1/ast"
 
 	"github.com/karpaudit/karpaudit/audit/access"
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/rego/input"
 )
@@ -17,6 +18,7 @@ type session struct {
 	*access.Evaluator
 	parser     *access.Parser
 	principals map[ast.Object]*access.ParsedPrincipal
+	exceptions map[ast.Value][]iam.ResourceSet
 	// resources is shared by an account's sessions, as are the objects in it.
 	resources *sync.Map
 }
@@ -26,6 +28,7 @@ func newSession(parser *access.Parser, answers map[string]snapshot.Lookup[snapsh
 		Evaluator:  access.NewEvaluator(parser, answers),
 		parser:     parser,
 		principals: map[ast.Object]*access.ParsedPrincipal{},
+		exceptions: map[ast.Value][]iam.ResourceSet{},
 		resources:  resources,
 	}
 }

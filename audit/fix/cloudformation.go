@@ -29,10 +29,12 @@ type cfnResource struct {
 }
 
 type cfnStatement struct {
-	Effect    string                         `yaml:"Effect"`
-	Action    []string                       `yaml:"Action"`
-	Resource  []string                       `yaml:"Resource"`
-	Condition map[string]map[string][]string `yaml:"Condition,omitempty"`
+	Sid         string                         `yaml:"Sid,omitempty"`
+	Effect      string                         `yaml:"Effect"`
+	Action      []string                       `yaml:"Action"`
+	Resource    []string                       `yaml:"Resource,omitempty"`
+	NotResource []string                       `yaml:"NotResource,omitempty"`
+	Condition   map[string]map[string][]string `yaml:"Condition,omitempty"`
 }
 
 func renderCloudFormation(policies []policy) ([]byte, error) {
@@ -40,7 +42,7 @@ func renderCloudFormation(policies []policy) ([]byte, error) {
 	if err := inOneAccount(policies); err != nil || len(policies) == 0 {
 		return nil, err
 	}
-	template := cfnTemplate{"2010-09-09", "Permissions that Karpenter lacks, found by karpaudit.", map[string]cfnResource{}}
+	template := cfnTemplate{"2010-09-09", "Permissions that Karpenter needs, found by karpaudit.", map[string]cfnResource{}}
 	for _, p := range policies {
 		if strings.Contains(fmt.Sprint(p.Document), "{{resolve:") {
 			return nil, errors.New(`a value holds "{{resolve:", which CloudFormation would replace and cannot escape; use another format`)

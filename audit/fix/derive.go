@@ -60,10 +60,10 @@ func Derive(needs []Need, owner Owner) ([]Statement, error) {
 			}
 		}
 		for _, key := range pinnedKeys {
-			statement.require("StringEquals", key, request.Context[key]...)
+			statement.Require("StringEquals", key, request.Context[key]...)
 		}
 		if statement.Resource[0] == "*" && request.Region != "" {
-			statement.require("StringEquals", "aws:RequestedRegion", request.Region)
+			statement.Require("StringEquals", "aws:RequestedRegion", request.Region)
 		}
 		statements[i] = statement
 	}
@@ -87,11 +87,11 @@ func (o Owner) limit(s *Statement, r iam.Request, retaggedKeys []string) error {
 		}
 		return o.requireTags(s, "aws:RequestTag/", r.RequestTags)
 	}
-	s.require("ForAllValues:StringEquals", "aws:TagKeys", retaggedKeys...)
+	s.Require("ForAllValues:StringEquals", "aws:TagKeys", retaggedKeys...)
 	for _, name := range o.Names {
 		if slices.Contains(retaggedKeys, name.Key) {
 			// Otherwise the caller could hand the resource to another owner.
-			s.require("StringEqualsIfExists", "aws:RequestTag/"+name.Key, name.Value)
+			s.Require("StringEqualsIfExists", "aws:RequestTag/"+name.Key, name.Value)
 		}
 	}
 	return nil
@@ -104,17 +104,18 @@ func (o Owner) requireTags(s *Statement, prefix string, tags map[string]string) 
 	if name < 0 || marker < 0 {
 		return ErrUnowned
 	}
-	s.require("StringEquals", prefix+o.Names[name].Key, o.Names[name].Value)
-	s.require("StringLike", prefix+o.Markers[marker], "*")
+	s.Require("StringEquals", prefix+o.Names[name].Key, o.Names[name].Value)
+	s.Require("StringLike", prefix+o.Markers[marker], "*")
 	for _, place := range o.Places {
 		if carried(place) {
-			s.require("StringEquals", prefix+place.Key, place.Value)
+			s.Require("StringEquals", prefix+place.Key, place.Value)
 		}
 	}
 	return nil
 }
 
-func (s *Statement) require(operator, key string, values ...string) {
+// Require adds a condition, unless it has no values.
+func (s *Statement) Require(operator, key string, values ...string) {
 	if len(values) == 0 {
 		return
 	}

@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -13,6 +14,10 @@ import (
 
 // managedPolicySize is IAM's limit on a managed policy, in characters.
 const managedPolicySize = 6144
+
+// filledSize is as far as documents are filled once there must be several. It stays
+// clear of the rule policy-near-limit.
+const filledSize = managedPolicySize*9/10 - 1
 
 // policy is one document for one role.
 type policy struct {
@@ -33,13 +38,17 @@ func (p policy) roleARN() iam.ARN {
 func split(roles []RolePolicy) ([]policy, error) {
 	var policies []policy
 	for _, role := range roles {
+		size := filledSize
+		if fits(role.Statements, managedPolicySize) {
+			size = managedPolicySize
+		}
 		var groups [][]Statement
 		for pending := slices.Clone(role.Statements); len(pending) > 0; {
 			next, last := pending[0], len(groups)-1
 			switch {
-			case last >= 0 && fits(append(slices.Clip(groups[last]), next)):
+			case last >= 0 && fits(append(slices.Clip(groups[last]), next), size):
 				groups[last], pending = append(groups[last], next), pending[1:]
-			case fits([]Statement{next}):
+			case fits([]Statement{next}, managedPolicySize):
 				groups, pending = append(groups, []Statement{next}), pending[1:]
 			case len(next.Action) > 1 || len(next.Resource) > 1:
 				pending = slices.Replace(pending, 0, 1, halve(next)...)
@@ -58,15 +67,29 @@ func split(roles []RolePolicy) ([]policy, error) {
 	return policies, nil
 }
 
-func fits(statements []Statement) bool {
+// Documents returns the texts of the policies that a role's statements are split into.
+func Documents(role RolePolicy) ([]string, error) {
+	policies, err := split([]RolePolicy{role})
+	texts := make([]string, len(policies))
+	for i, p := range policies {
+		text, marshalErr := json.Marshal(p.Document, json.Deterministic(true))
+		texts[i], err = string(text), cmp.Or(err, marshalErr)
+	}
+	return texts, err
+}
+
+func fits(statements []Statement, size int) bool {
 	text, err := json.Marshal(NewDocument(statements...))
-	return err == nil && iam.Size(text) <= managedPolicySize
+	return err == nil && iam.Size(text) <= size
 }
 
 // halve divides a statement's resources or actions between two statements. Its
 // conditions stay whole: dividing their values can change what they allow.
 func halve(s Statement) []Statement {
 	first, second := s, s
+	if s.Sid != "" {
+		first.Sid, second.Sid = s.Sid+"A", s.Sid+"B"
+	}
 	if n := len(s.Resource); n >= len(s.Action) {
 		first.Resource, second.Resource = s.Resource[:n/2], s.Resource[n/2:]
 	} else {

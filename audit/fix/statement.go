@@ -4,9 +4,12 @@ package fix
 
 // Statement is an IAM policy statement.
 type Statement struct {
-	Effect   string   `json:"Effect"`
-	Action   []string `json:"Action"`
-	Resource []string `json:"Resource"`
+	Sid    string   `json:"Sid,omitempty"`
+	Effect string   `json:"Effect"`
+	Action []string `json:"Action"`
+	// A statement has either Resource or NotResource.
+	Resource    []string `json:"Resource,omitempty"`
+	NotResource []string `json:"NotResource,omitempty"`
 	// Condition holds values by operator and key.
 	Condition map[string]map[string][]string `json:"Condition,omitempty"`
 }

@@ -38,10 +38,15 @@ func renderTerraform(policies []policy) ([]byte, error) {
 func hclDocument(d Document) hclwrite.Tokens {
 	var statements []hclwrite.Tokens
 	for _, s := range d.Statement {
-		fields := []hclwrite.ObjectAttrTokens{
-			hclField("Effect", hclString(s.Effect)),
-			hclField("Action", hclStrings(s.Action)),
-			hclField("Resource", hclStrings(s.Resource)),
+		var fields []hclwrite.ObjectAttrTokens
+		if s.Sid != "" {
+			fields = append(fields, hclField("Sid", hclString(s.Sid)))
+		}
+		fields = append(fields, hclField("Effect", hclString(s.Effect)), hclField("Action", hclStrings(s.Action)))
+		if len(s.NotResource) > 0 {
+			fields = append(fields, hclField("NotResource", hclStrings(s.NotResource)))
+		} else {
+			fields = append(fields, hclField("Resource", hclStrings(s.Resource)))
 		}
 		if len(s.Condition) > 0 {
 			fields = append(fields, hclField("Condition", hclMap(s.Condition, func(keys map[string][]string) hclwrite.Tokens {

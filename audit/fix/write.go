@@ -11,7 +11,7 @@ import (
 	"github.com/karpaudit/karpaudit/internal/text"
 )
 
-// RolePolicy is the statements to add to one role.
+// RolePolicy is statements for one role.
 type RolePolicy struct {
 	// Role is the role's ARN.
 	Role       string

@@ -70,7 +70,7 @@ resource "aws_iam_role_policy_attachment" "karpaudit_DIGEST" {
 }
 `,
 		CloudFormation: `AWSTemplateFormatVersion: "2010-09-09"
-Description: Permissions that Karpenter lacks, found by karpaudit.
+Description: Permissions that Karpenter needs, found by karpaudit.
 Resources:
   KarpauditDIGEST:
     Type: AWS::IAM::ManagedPolicy

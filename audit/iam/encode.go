@@ -312,7 +312,14 @@ func (n encoder) hasTrait(trait Trait) *formula {
 }
 
 func matchingKeys[V any](byLowerKey map[string]V, pattern string) []string {
-	pattern = markWildcards.Replace(strings.ToLower(pattern))
+	pattern = strings.ToLower(pattern)
+	if !strings.ContainsAny(pattern, "*?") {
+		if _, has := byLowerKey[pattern]; has {
+			return []string{pattern}
+		}
+		return nil
+	}
+	pattern = markWildcards.Replace(pattern)
 	var keys []string
 	for k := range byLowerKey {
 		if glob(pattern, k) {

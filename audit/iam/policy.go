@@ -92,10 +92,15 @@ func (g StatementGrant) Covers(action string) bool {
 }
 
 // Grants returns the policy's Allow statements. A nil policy has none.
-func (p *Policy) Grants() []StatementGrant {
+func (p *Policy) Grants() []StatementGrant { return p.asWritten(false) }
+
+// Denies returns its Deny statements, in the same form.
+func (p *Policy) Denies() []StatementGrant { return p.asWritten(true) }
+
+func (p *Policy) asWritten(deny bool) []StatementGrant {
 	var grants []StatementGrant
 	for _, s := range p.all() {
-		if s.deny {
+		if s.deny != deny {
 			continue
 		}
 		grant := StatementGrant{

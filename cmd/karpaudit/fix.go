@@ -16,23 +16,32 @@ func newFix() *cobra.Command {
 		flags      auditFlags
 		out        output
 		formatName string
+		replace    bool
 	)
 	cmd := &cobra.Command{
 		Use:   "fix",
-		Short: "Print the statements to add to each role",
+		Short: "Print the statements to add to each role, or a whole policy",
 		Long: `Print the narrowest statements that lift each denial. Each was checked against
 the account first: it clears its finding and grants nothing on other resources.
 Findings that no added statement can repair are listed on standard error. AWS is
-never changed.`,
+never changed.
+
+With --replace, print one least-privilege policy to use in place of all of the
+controller's. Standard error lists what it drops.`,
 		Example: `  karpaudit fix --profile prod --output fix.json
   karpaudit scan --profile prod --add-policy KarpenterController-prod=fix.json
-  karpaudit fix --karpenter-version 1.14 --format terraform`,
+  karpaudit fix --karpenter-version 1.14 --format terraform
+  karpaudit fix --replace --profile prod --output whole.json
+  karpaudit scan --profile prod --policy KarpenterController-prod=whole.json`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			format, formatErr := audit.ParseFixFormat(formatName)
 			options, optionsErr := flags.options()
 			if err := cmp.Or(formatErr, optionsErr, out.check(flags.inputFiles(options)...)); err != nil {
 				return err
+			}
+			if replace {
+				return runReplace(cmd, options, format, out)
 			}
 			result, err := withProgress(cmd, options, func(o audit.Options) (*report.Report, error) { return audit.Scan(cmd.Context(), o) })
 			if err != nil {
@@ -46,6 +55,7 @@ never changed.`,
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&replace, "replace", false, "print a whole policy to use in place of the controller's")
 	formatFlag(cmd, &formatName, namesOf(audit.FixFormats())...)
 	out.register(cmd)
 	return cmd

@@ -58,6 +58,8 @@ type Account struct {
 	OIDCProviders map[string]OIDCProvider `json:"oidc_providers"`
 	// Regions are those that were scanned.
 	Regions []string `json:"regions"`
+	// Clusters holds every install in the account, this one too.
+	Clusters []Peer `json:"clusters"`
 	// Nodes holds the nodes of every cluster in the account, this one too.
 	Nodes []Neighbour `json:"nodes"`
 }

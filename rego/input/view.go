@@ -64,6 +64,7 @@ func (v *View) Account() Account {
 	account := Account{
 		ID:            v.account.ID,
 		Partition:     v.account.Partition,
+		Clusters:      v.peers(),
 		Regions:       v.resolved.ListedRegions,
 		IAMRegion:     iam.EndpointRegion(v.account.Partition),
 		Organization:  v.account.Organization.Value.ID,

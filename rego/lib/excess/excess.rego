@@ -126,28 +126,42 @@ _with_passed_role(reach, service) := reach if {
 
 # METADATA
 # description: |
-#   A rule's findings about the actions in actions.yaml: one for each entry of an Action
-#   element. A wildcard is thus one finding, and an added action is a new one.
+#   A rule's findings about the actions in actions.yaml: one for each wildcard in an Action
+#   element, and one for the actions that it lists towards the same end.
 findings(rule, limit) := {object.union(group.finding, {"message": _message(group)}) |
 	some group in groups(reaches, limit)
 } if {
 	found := [reach | some reach in dangerous; reach.danger.rule == rule]
-	abilities := {[reach.allow.action, reach.allow.scope, reach.danger.ability] | some reach in found}
-	reaches := [object.union(reach, {"cause": _entry_cause(reach.allow, abilities)}) | some reach in found]
+	parts := {[_entry(reach), reach.allow.scope, lower(reach.allow.action), reach.danger.ability] | some reach in found}
+	causes := {[entry, scope]: _cause(entry, scope, parts) | some [entry, scope, _, _] in parts}
+	reaches := [object.union(reach, {"cause": causes[[_entry(reach), reach.allow.scope]]}) | some reach in found]
 }
 
-# With the abilities in it, a waiver stops at what the other layers let a wildcard do today.
-_entry_cause(allow, abilities) := concat(":", array.concat([lower(allow.action), allow.scope], sort([ability |
-	regex.match(`[*?]|^NotAction$`, allow.action)
-	some [action, scope, ability] in abilities
-	[action, scope] == [allow.action, allow.scope]
-])))
+_entry(reach) := lower(reach.allow.action) if {
+	regex.match(`[*?]|^NotAction$`, reach.allow.action)
+} else := lower(reach.allow.action) if {
+	# Each way to escalate is grave enough to be accepted or repaired alone.
+	reach.danger.rule == "can-escalate"
+} else := reach.danger.ability
+
+# With the actions and abilities in it, a waiver covers neither an added action nor more
+# than the other layers let a wildcard do today.
+_cause(entry, scope, parts) := concat(":", array.concat([scope], sort({item |
+	some [other_entry, other_scope, action, ability] in parts
+	[other_entry, other_scope] == [entry, scope]
+	some item in [action, ability]
+})))
 
 _message(group) := sprintf("The controller %s call %s on %s, and so %s.", [
 	text.can(group), group.reaches[0].request.action,
 	text.list(group.labels), group.reaches[0].danger.reason,
 ]) if {
 	count(group.finding.evidence.actions) == 1
+} else := sprintf("The controller %s %s, by calling %s on %s.", [
+	text.can(group), group.reaches[0].danger.lets,
+	text.list(group.finding.evidence.actions), text.list(group.labels),
+]) if {
+	count({reach.danger.ability | some reach in group.reaches}) == 1
 } else := sprintf("The controller %s %s, by calling %s.", [
 	text.can(group),
 	concat("; ", {reach.danger.lets | some reach in group.reaches}),

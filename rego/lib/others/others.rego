@@ -8,43 +8,65 @@ import data.lib.text
 # METADATA
 # description: |
 #   By kind of resource, the exceptions for iam.search that describe the controller's own.
-#   An instance is its own if it has one of Karpenter's tags and one that names this cluster.
+#   An instance is its own if it has one of Karpenter's tags and one that names a cluster
+#   which the role serves.
 own := {
 	"": [],
 	"tagged": [_tagged],
 	"instance": [_tagged, [[{"key": "ec2:InstanceProfile", "like": profile.arn} | some profile in input.cluster.profiles]]],
-	"launch-template": [_tagged, [[{"tag": input.karpenter.tag_keys.template_cluster, "like": input.cluster.name}]]],
+	"launch-template": [_tagged, [[{"tag": input.karpenter.tag_keys.template_cluster, "like": name} | some name in _served]]],
 	"instance-profile": [_tagged, [[{"like": arn} | some arn in _own_profiles]]],
 	"queue": [[[{"like": concat("", ["*:", name])} | some name in _own_queue_names]]],
 }
 
 _tagged := [
 	[{"tag": key, "like": "*"} | some key in input.karpenter.ownership.marker_keys],
-	array.flatten([
-		{"tag": input.karpenter.ownership.cluster_key, "like": "*"},
-		[{"tag": key, "like": input.cluster.name} | some key in _owner_keys],
-	]),
+	array.concat(
+		[{"tag": concat("", [input.karpenter.ownership.cluster_key_prefix, name]), "like": "*"} | some name in _served],
+		[{"tag": key, "like": name} | some name in _served; some key in _owner_keys],
+	),
 ]
+
+# What the role does as another install's controller is that install's own work. That
+# it can terminate the other's nodes is still reported, since those are known resources.
+_sharing := [peer | some peer in input.account.clusters; peer.controller == input.cluster.controller.role]
+
+_served := {input.cluster.name} | {peer.name | some peer in _sharing}
 
 # A user's own tag, such as ClusterName, names the cluster as well as Karpenter's do.
 _owner_keys := array.concat(input.karpenter.ownership.owner_keys, ["*cluster", "*clustername", "*cluster?name"])
 
 # Karpenter starts a profile's name with the cluster's, and from 1.7 puts it under this path.
-_own_profiles contains attempts.iam_arn(sprintf(pattern, [input.cluster.name])) if {
+_own_profiles contains attempts.iam_arn(sprintf(pattern, [name])) if {
+	some name in _served
 	some pattern in ["instance-profile/%s_*", "instance-profile/*/%s_*", "instance-profile/karpenter/*/%s/*"]
 }
 
 # The ready-made profile of Karpenter's older guides, which may have no node just now.
-_own_profiles contains attempts.iam_arn(sprintf("instance-profile/KarpenterNodeInstanceProfile-%s", [input.cluster.name]))
+_own_profiles contains attempts.iam_arn(sprintf("instance-profile/KarpenterNodeInstanceProfile-%s", [name])) if {
+	some name in _served
+}
 
 _own_profiles contains node.profile if some node in input.cluster.nodes
 
 _own_queue_names contains text.name(input.cluster.queue.arn)
 
+_own_queue_names contains text.name(peer.queue) if {
+	some peer in _sharing
+	peer.queue != ""
+}
+
 # Installers name the queue after the cluster, and some add a suffix that their policy leaves open.
-_own_queue_names contains sprintf(pattern, [input.cluster.name]) if {
+_own_queue_names contains sprintf(pattern, [name]) if {
+	some name in _served
 	some pattern in ["%s", "?arpenter-%s", "?arpenter-%s-*", "%s-?arpenter*"]
 }
+
+# METADATA
+# description: The roles that only the nodes of clusters with another controller have.
+node_roles := {arn | some peer in input.account.clusters; some arn in peer.node_roles} - _own_node_roles
+
+_own_node_roles := {role.arn | some role in input.node_roles} | {arn | some peer in _sharing; some arn in peer.node_roles}
 
 # METADATA
 # description: The regions for iam.search, the cluster's first.

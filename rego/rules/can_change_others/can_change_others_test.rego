@@ -47,3 +47,19 @@ test_unread_policy_is_unknown if {
 	checks := _checks({"account": {"roles": {fixture.controller_arn: {"value": {"inline": {"state": "", "value": []}}}}}})
 	fixture.brief(checks) == {["unknown", "identity:unread:", set()]}
 }
+
+test_actions_towards_one_end_are_one_finding_and_an_added_one_is_new if {
+	two := fixture.only(_with(["iam:DeleteInstanceProfile", "iam:RemoveRoleFromInstanceProfile"], "*", {}))
+	endswith(two.message, "iam:DeleteInstanceProfile and iam:RemoveRoleFromInstanceProfile on any instance profile.")
+	two.cause != fixture.only(_with("iam:DeleteInstanceProfile", "*", {})).cause
+}
+
+test_work_for_another_cluster_of_the_same_role_is_its_own if {
+	queue := "arn:aws:sqs:us-east-1:111122223333:events"
+	cluster := fixture.cluster({"statements": {"Profiles": null, "Spoke": fixture.allow("sqs:DeleteMessage", queue, {})}})
+	spoke := {"name": "spoke", "region": "us-east-1", "controller": fixture.controller_arn, "queue": queue, "node_roles": []}
+	fixture.passes(rule.checks) with input as cluster with input.account.clusters as [spoke]
+
+	stranger := object.union(spoke, {"controller": "arn:aws:iam::111122223333:role/other"})
+	fixture.only(rule.checks).status == "fail" with input as cluster with input.account.clusters as [stranger]
+}

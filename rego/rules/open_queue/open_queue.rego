@@ -2,8 +2,9 @@
 # title: Anyone can send to the interruption queue
 # description: |
 #   Karpenter drains and terminates the node that an interruption message names,
-#   and does not check who sent it. A queue that admits only named services,
-#   accounts or organizations passes, as the installers' queues do.
+#   and does not check who sent it. A queue that admits only EventBridge, SQS, or
+#   named accounts or organizations passes, as the installers' queues do. It is medium
+#   if another service, such as SNS, may send on behalf of any account.
 # custom:
 #   severity: high
 #   controls: [AC-3]
@@ -33,6 +34,25 @@ _findings contains object.union(_finding, {"cause": "anyone", "resources": [_que
 
 	# No other account and no service may use the key that AWS manages.
 	not endswith(_queue.kms_key, "alias/aws/sqs")
+}
+
+_findings contains object.union(finding, details) if {
+	count(_signed) == 0
+	not endswith(_queue.kms_key, "alias/aws/sqs")
+	some example in iam.trusted(_queue.policy, "sqs:SendMessage")
+	some caller in example.callers
+	caller.type == "Service"
+
+	# EventBridge sends to another account's queue only through a role, and SQS not at all.
+	not regex.match(`^(events|sqs)\.`, caller.id)
+	finding := outsiders.merged(_admitted(object.union(outsiders.service_of_other_account, {"caller": caller})))
+	details := {
+		"cause": concat(":", ["service", caller.id]),
+		"severity": "medium",
+		"resources": [_queue.arn],
+		"message": sprintf("Any AWS account %s have %s send to the interruption queue %s.", [text.can(finding), caller.id, _name]),
+		"remedy": sprintf("Remove %s from the queue's policy, or limit it by aws:SourceArn or aws:SourceAccount.", [caller.id]),
+	}
 }
 
 _is_unread if _signed[0].statement == 0

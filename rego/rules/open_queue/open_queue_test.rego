@@ -78,3 +78,10 @@ test_unread_is_unknown if {
 	fixture.only(_with_attributes(fixture.unread)).status == "unknown"
 	fixture.only(_with_attributes({"value": {"policy": "{"}})).status == "unknown"
 }
+
+test_a_service_that_sends_for_any_account if {
+	topics := fixture.trusting(["events.amazonaws.com", "sns.amazonaws.com"], "sqs:SendMessage")
+	finding := fixture.only(_checks([topics]))
+	[finding.status, finding.cause, finding.severity] == ["fail", "service:sns.amazonaws.com", "medium"]
+	fixture.passes(_checks([object.union(topics, {"Condition": {"StringEquals": {"aws:SourceAccount": "111122223333"}}})]))
+}

@@ -6,6 +6,8 @@
 #   public OIDC issuer, service accounts that only a wildcard admits, and services
 #   that the role does not need. A named role, account, organization, repository or
 #   service account passes. It is high if only the cluster's own pods are admitted.
+#   A named service acts only for someone who may pass it the role, so it is medium
+#   for the controller and low for a node role, where Systems Manager and EKS pass.
 # custom:
 #   severity: critical
 #   controls: [AC-3, AC-6]
@@ -96,7 +98,7 @@ _purpose(role) := "the controller's role" if {
 
 _node_roles contains role.arn if some role in input.node_roles
 
-_other_services(role) := {_service(id) | some id in _trusted_services(role); not _needs_service(role, id)}
+_other_services(role) := {_service(role, id) | some id in _trusted_services(role); not _needs_service(role, id)}
 
 _trusted_services(role) := named | by_condition if {
 	examples := iam.trusted(_trust[role], "sts:AssumeRole")
@@ -109,15 +111,28 @@ _trusted_services(role) := named | by_condition if {
 	}
 }
 
-_service(id) := {
+_service(role, id) := {
 	"caller": {"type": "Service", "id": id},
 	"action": "sts:AssumeRole",
 	# A condition on the source only says which of the service's resources may hold the role.
 	"choices": {"aws:Source*": {"any": true, "optional": true}, "sts:ExternalId": {"any": true, "optional": true}},
 	"cause": concat(":", ["service", id]),
 	"who": sprintf("The service %s", [id]),
-	"severity": object.get({entrance.pods.id: "high"}, id, "critical"),
+	"severity": _service_severity(role, id),
 	"remedy": sprintf("Remove %s from the trust policy, and give whatever uses it a role of its own.", [id]),
+}
+
+_service_severity(role, id) := "high" if {
+	id == entrance.pods.id
+} else := "low" if {
+	role != input.cluster.controller.role
+	role in _node_roles
+} else := "medium"
+
+# These manage the nodes themselves, and many node roles trust them beside EC2.
+_needs_service(role, id) if {
+	id in {"ssm.amazonaws.com", "eks.amazonaws.com"}
+	role in _node_roles
 }
 
 _needs_service(role, id) if {

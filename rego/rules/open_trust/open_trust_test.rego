@@ -133,8 +133,8 @@ test_own_repositories_pass[name] if {
 test_each_other_service_is_a_cause if {
 	services := ["pods.eks.amazonaws.com", "lambda.amazonaws.com", "ec2.amazonaws.com"]
 	_outcomes(_controller([fixture.trusting(services, "sts:AssumeRole")])) == {
-		["fail", "service:lambda.amazonaws.com", "critical"],
-		["fail", "service:ec2.amazonaws.com", "critical"],
+		["fail", "service:lambda.amazonaws.com", "medium"],
+		["fail", "service:ec2.amazonaws.com", "medium"],
 	}
 }
 
@@ -183,4 +183,11 @@ test_pods_of_the_hub_that_runs_the_controller_are_high if {
 	spoke := fixture.cluster({"trust": _federated(hub, "StringLike", {"sub": "*"})})
 	checks := rule.checks with input as object.union(spoke, {"cluster": {"host": {"issuer": hub}}})
 	fixture.only(checks).severity == "high"
+}
+
+test_services_on_a_node_role if {
+	usual := ["ec2.amazonaws.com", "ssm.amazonaws.com", "eks.amazonaws.com"]
+	fixture.passes(_checks({"node_trust": fixture.trusting(usual, "sts:AssumeRole")}))
+	unusual := fixture.trusting(["ec2.amazonaws.com", "lambda.amazonaws.com"], "sts:AssumeRole")
+	_outcomes(_checks({"node_trust": unusual})) == {["fail", "service:lambda.amazonaws.com", "low"]}
 }
