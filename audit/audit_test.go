@@ -49,9 +49,7 @@ func TestNewerVersionIsJudgedAsTheNewest(t *testing.T) {
 	if got := r.Clusters[0].Version; got.Judged == "9.1" || r.Clusters[0].Checks["cannot-launch"] != report.Pass {
 		t.Errorf("judged at %v", got)
 	}
-	if !slices.ContainsFunc(r.NotChecked, func(n report.Note) bool { return strings.Contains(n.Message, "Karpenter 9.1") }) {
-		t.Errorf("no note says so: %v", r.NotChecked)
-	}
+	wantVerdicts(t, r, "unknown later-version-needs")
 }
 
 func TestMisspeltClusterIsNoPass(t *testing.T) {

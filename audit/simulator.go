@@ -47,26 +47,31 @@ func (a *audit) ask(ctx context.Context, clusters []*judgedCluster, questionsOf 
 func (c *judgedCluster) observed() *snapshot.Account { return c.account.Observed }
 
 // skipNewQuestions keeps a snapshot of format 1 from getting a gap for the requests that
-// rules have gained since. It returns the pending clusters to judge again.
+// rules have gained since. They are unknown if one may be a denied request in a new form.
+// It returns the pending clusters to judge again.
 func (a *audit) skipNewQuestions(all, pending []*judgedCluster) []*judgedCluster {
 	if a.proposed.proposed || len(a.options.Versions)+len(a.options.Context) > 0 {
 		return nil // it may be the flags that raise the questions
 	}
-	maySkip := map[*snapshot.Account]bool{}
+	standIns := map[*snapshot.Account]snapshot.Lookup[snapshot.Simulation]{}
 	for account, clusters := range lists.GroupBy(all, (*judgedCluster).observed) {
-		maySkip[account] = isFormat1(account) && losesNoDenial(account, clusters)
+		standIns[account] = snapshot.Unknown[snapshot.Simulation]()
+		if losesNoDenial(account, clusters) {
+			standIns[account] = snapshot.Lookup[snapshot.Simulation]{State: snapshot.Skipped}
+		}
 	}
-	pending = lists.Filter(pending, func(c *judgedCluster) bool { return maySkip[c.observed()] })
+	pending = lists.Filter(pending, func(c *judgedCluster) bool { return hasFormat1Answers(c.observed()) })
 	for _, c := range pending {
 		for _, question := range c.Questions {
-			c.observed().Simulations[question.Key()] = snapshot.Lookup[snapshot.Simulation]{State: snapshot.Skipped}
+			c.observed().Simulations[question.Key()] = standIns[c.observed()]
 		}
 	}
 	return pending
 }
 
-func isFormat1(account *snapshot.Account) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(account.Regions)), func(r *snapshot.Region) bool { return len(r.Format1Clusters) > 0 })
+func hasFormat1Answers(account *snapshot.Account) bool {
+	migrated := func(region *snapshot.Region) bool { return len(region.Format1Clusters) > 0 }
+	return len(account.Simulations) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(account.Regions)), migrated)
 }
 
 // losesNoDenial reports whether the simulator answered, and the rules still ask each
@@ -79,7 +84,7 @@ func losesNoDenial(account *snapshot.Account, clusters []*judgedCluster) bool {
 			return false
 		}
 	}
-	return len(account.Simulations) > 0
+	return true
 }
 
 // describeSimulation says how far the simulator stood in for the SCPs.
@@ -94,7 +99,7 @@ func (c *judgedCluster) describeSimulation() {
 	var otherKeys []string
 	for _, key := range c.AnswersUsed {
 		switch answer := c.observed().Simulations[key]; {
-		case answer.State == snapshot.Skipped:
+		case answer.State == snapshot.Skipped, answer.ReportedElsewhere:
 			skipped++
 		case answer.Value.OrganizationOmitted:
 			omitted++

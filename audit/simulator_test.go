@@ -179,7 +179,7 @@ func TestFixIsNotCheckedWhileAnotherLayerDenies(t *testing.T) {
 }
 
 func TestFormat1GetsNoGapForRequestsThatItDidNotSimulate(t *testing.T) {
-	for allowed, wantComplete := range map[bool]bool{true: true, false: false} {
+	for _, allowed := range []bool{true, false} {
 		s, err := snapshot.Read(readFile(t, "../testdata/formats/snapshot-1-demo.json").Text)
 		if err != nil {
 			t.Fatal(err)
@@ -192,7 +192,8 @@ func TestFormat1GetsNoGapForRequestsThatItDidNotSimulate(t *testing.T) {
 			t.Fatal(err)
 		}
 		r := scan(t, Options{Snapshot: &File{Text: saved.Bytes()}})
-		if r.Complete != wantComplete || hasNote(r, "did not simulate") != wantComplete || !slices.Contains(verdicts(r), "fail cannot-terminate") {
+		if !r.Complete || !hasNote(r, "did not simulate") || !slices.Contains(verdicts(r), "fail cannot-terminate") ||
+			slices.Contains(verdicts(r), "unknown cannot-launch") == allowed {
 			t.Errorf("allowed %t: got %q and the gaps %v", allowed, verdicts(r), r.Gaps)
 		}
 	}

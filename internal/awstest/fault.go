@@ -19,6 +19,7 @@ const (
 	Throttle    Kind = "throttle"
 	ServerError Kind = "error"
 	Expired     Kind = "expired"
+	Invalid     Kind = "invalid"
 	Cut         Kind = "cut"
 	Hang        Kind = "hang"
 )
@@ -83,6 +84,7 @@ func (r *request) refuse(kind Kind) refusal {
 		DenyBySCP:   {http.StatusForbidden, denial, unauthorized + " with an explicit deny in a service control policy." + blob},
 		Throttle:    {http.StatusBadRequest, throttle, "Rate exceeded"},
 		ServerError: {http.StatusInternalServerError, "InternalError", "An internal error has occurred"},
+		Invalid:     {http.StatusBadRequest, "InvalidInput", "Invalid input"},
 		Expired:     {http.StatusForbidden, "ExpiredToken", "The security token included in the request is expired"},
 	}[kind]
 }

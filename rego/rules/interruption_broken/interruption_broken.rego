@@ -49,6 +49,8 @@ _findings contains _on_queue(object.union(check.finding(group, message), {"sever
 	])
 }
 
+default _missing_queue := {"severity": "medium", "effect": ""}
+
 # If no rule targets the queue, only the policy refers to it, and it may never have been in use.
 _missing_queue := {"severity": "low", "effect": ""} if {
 	[_queue.rules_state, _queue.rules] == ["found", []]
@@ -56,4 +58,4 @@ _missing_queue := {"severity": "low", "effect": ""} if {
 } else := {"severity": "critical", "effect": " It exits at start."} if {
 	some call in input.karpenter.calls
 	[call.job, call.effect] == ["interruption", "fatal"]
-} else := {"severity": "medium", "effect": ""}
+}

@@ -2,7 +2,8 @@
 # title: A later Karpenter would lack a permission
 # description: |
 #   Tags give only a lower bound on Karpenter's version, and the other rules demand
-#   only what is certain of it. The controller may be newer, and need more.
+#   only what is certain of it. The controller may be newer, and need more. So may a
+#   version that is newer than any that karpaudit knows.
 # custom:
 #   severity: low
 #   controls: [CM-6]
@@ -20,6 +21,15 @@ _findings contains _finding(earliest) if {
 	some action in {later.call.action | some later in _denied}
 	not _denied_at_any_version(action)
 	earliest := [later | some later in _denied; later.call.action == action][0]
+}
+
+_findings contains check.fail("unknown-version", message, {"status": "unknown", "remedy": remedy}) if {
+	input.karpenter.version != input.karpenter.judged_as
+	remedy := "Use a release of karpaudit that knows this version, or compare its published policy with yours."
+	message := sprintf("This release of karpaudit has no data on Karpenter %s, and judged it as %s. It may need more.", [
+		input.karpenter.version,
+		input.karpenter.judged_as,
+	])
 }
 
 # Another rule reports these.

@@ -38,6 +38,7 @@ _findings contains check.fail("profile", message, {"resources": {node.id | some 
 
 _findings contains check.cured_by(check.finding(group, message), remedy) if {
 	some role in node_rights.roles
+	not _trusts_usual_name_in_china(role)
 	ec2 := {"type": "Service", "id": attempts.ec2_service}
 	some group in causes.refused(role.arn, role.trust, ec2, [attempts.on_arn("sts:AssumeRole", role.arn, {})])
 	message := sprintf("EC2 %s assume the node role %s, which leaves nodes without credentials.", [text.cannot(group), role.name])

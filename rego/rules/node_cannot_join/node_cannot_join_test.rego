@@ -32,8 +32,11 @@ test_registry_rights_in_this_account_alone_are_unknown if {
 	fixture.only(_checks({"node_statements": statements, "nodes": []})).severity == "critical"
 }
 
+test_usual_service_principal_in_china_is_quiet if fixture.passes(_checks({"account": {"partition": "aws-cn"}}))
+
 test_wrong_service_principal_in_china if {
-	finding := fixture.only(_checks({"account": {"partition": "aws-cn"}}))
+	role := {"value": {"trust": fixture.document([fixture.trusting("lambda.amazonaws.com", "sts:AssumeRole")])}}
+	finding := fixture.only(_checks({"account": {"partition": "aws-cn", "roles": {fixture.node_role_arn: role}}}))
 	finding.remedy == "In the role's trust policy, allow sts:AssumeRole for the service ec2.amazonaws.com.cn."
 }
 

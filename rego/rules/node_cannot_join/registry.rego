@@ -9,12 +9,16 @@ _findings contains check.fail("registry", message, details) if {
 	input.cluster.eks.state == "found"
 	some role in node_rights.roles
 	_pulls_only_from_this_account(role)
-	message := sprintf("Nodes with the role %s may pull only this account's images. They cannot join unless EKS's are mirrored here.", [role.name])
+	message := sprintf("Nodes with the role %s may pull only this account's images. %s", [
+		role.name,
+		"They cannot join unless EKS's are mirrored here.",
+	])
+	policy := node_rights.aws_policy("AmazonEC2ContainerRegistryPullOnly")
 	details := {
 		"status": "unknown",
 		"role": role.arn,
 		"severity": _registry_severity,
-		"remedy": sprintf("Unless the add-ons use a mirror, attach %s to the role.", [node_rights.aws_policy("AmazonEC2ContainerRegistryPullOnly")]),
+		"remedy": sprintf("Unless the add-ons use a mirror, attach %s to the role.", [policy]),
 	}
 }
 
@@ -26,7 +30,7 @@ _pulls_only_from_this_account(role) if {
 	}
 }
 
+default _registry_severity := "critical"
+
 # Running nodes are a sign of a mirror, though they may be older than the policy.
-_registry_severity := "low" if {
-	input.cluster.node_count > 0
-} else := "critical"
+_registry_severity := "low" if input.cluster.node_count > 0
