@@ -2,7 +2,7 @@ VERSION   ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo de
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 ARCHES    ?= arm64 amd64
 
-STAMP := -X github.com/karpaudit/karpaudit/audit.Version=$(VERSION)
+STAMP := -X github.com/karpaudit/karpaudit/audit.stampedVersion=$(VERSION)
 # Every distinct set of build flags compiles the AWS SDK again, which takes
 # minutes. So only releases use these, and all other targets share one cache.
 RELEASE := CGO_ENABLED=0 go build -trimpath -ldflags "-s -w $(STAMP)"

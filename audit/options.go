@@ -13,9 +13,6 @@ import (
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
-// Version is karpaudit's own. Release builds set it.
-var Version = "dev"
-
 // DefaultRole is the role that is assumed in other accounts.
 const DefaultRole = collect.DefaultRole
 

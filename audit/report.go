@@ -15,7 +15,7 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 	scope := s.snapshot.Scope
 	r := &report.Report{
 		SchemaVersion: report.SchemaVersion,
-		ToolVersion:   Version,
+		ToolVersion:   Version(),
 		ScannedAt:     s.snapshot.TakenAt,
 		Scope:         report.Scope{Clusters: scope.Clusters, SkipsSCPs: scope.SkipsSCPs, Proposed: s.proposed},
 		// A change is compared with the live side, so what is unread there counts too.

@@ -54,7 +54,7 @@ for the nodes that are running, and reports those that IAM would deny, and those
 that it should deny but would not. It never changes anything.`,
 		Example: `  karpaudit demo
   karpaudit scan --profile prod`,
-		Version:       audit.Version,
+		Version:       audit.Version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
