@@ -27,11 +27,15 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))
+	var live *report.Report
 	if o.Plan != nil {
-		// The live side is judged at the version that runs, whatever the plan is for.
+		// The live side is judged at the version that runs, whatever the plan is for. It
+		// goes first: were time to run out on it, its findings would count as the plan's.
 		running := a.resolve(a.live.snapshot, nil, nil)
-		live := a.report(running, a.judge(ctx, a.clustersOf(running), withoutFixes))
+		live = a.report(running, a.judge(ctx, a.clustersOf(running), withoutFixes))
+	}
+	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))
+	if live != nil {
 		if len(o.Versions) > 0 {
 			result.NotChecked = append(result.NotChecked, comparedVersions(live)...)
 		}
@@ -75,6 +79,8 @@ type audit struct {
 	engine   *rego.Engine
 	// collector is nil when a snapshot is judged.
 	collector *collect.Collector
+	// judging ends a little later than the context under which AWS is read.
+	judging context.Context
 	// proposed is live with the user's changes, if any.
 	live, proposed *state
 }
@@ -121,7 +127,7 @@ func open(ctx context.Context, o Options) (*audit, error) {
 		return nil, err
 	}
 
-	a := &audit{options: o, versions: versions, resolver: install.NewResolver(new(access.Parser))}
+	a := &audit{options: o, judging: o.judgingContext(ctx), versions: versions, resolver: install.NewResolver(new(access.Parser))}
 	observed, err := a.read(ctx)
 	if err != nil {
 		return nil, err
@@ -175,11 +181,4 @@ func connect(ctx context.Context, o Options) (*collect.Collector, error) {
 		err = fmt.Errorf("%w (profile %s)", err, o.Profile)
 	}
 	return collector, err
-}
-
-func (o Options) withTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
-	if o.Timeout <= 0 {
-		return context.WithCancel(ctx)
-	}
-	return context.WithTimeout(ctx, o.Timeout)
 }

@@ -54,21 +54,21 @@ func (a *audit) clustersOf(s *state) []*judgedCluster {
 }
 
 // judge runs the rules, hands their open questions to AWS, and runs them again.
-// The end of ctx stops the asking, never the judging.
+// The end of ctx stops the asking.
 func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes depth) []*judgedCluster {
-	judging := context.WithoutCancel(ctx)
 	confirm := a.options.Confirm
 	pending := slices.Clone(clusters)
 	for round := 1; len(pending) > 0; round++ {
 		parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) {
-			c.Outcome = c.judge().Cluster(judging, c.install, rego.Task{Sample: confirm})
+			c.Outcome = c.judge().Cluster(a.judging, c.install, rego.Task{Sample: confirm})
 			c.unanswered = len(c.Questions) > 0
-			if fixes {
-				proveFixes(judging, c)
-			}
 		})
+		// Fixes come after every verdict, so that they are what a scan short of time loses.
+		if fixes {
+			parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) { proveFixes(a.judging, c) })
+		}
 		pending = slices.DeleteFunc(pending, func(c *judgedCluster) bool { return len(c.Questions) == 0 })
-		if round == maxRounds {
+		if round == maxRounds || a.judging.Err() != nil {
 			break
 		}
 		if a.collector != nil {

@@ -50,8 +50,9 @@ type Options struct {
 	// Rules holds custom Rego.
 	Rules fs.FS
 
-	// Timeout bounds the reading of AWS. What was read by then is still judged.
-	Timeout time.Duration
+	// Timeout bounds the reading of AWS. Judging goes on for JudgingTime after that, or
+	// after the context ends: by default a second and a half.
+	Timeout, JudgingTime time.Duration
 	// Progress is told what is being read.
 	Progress func(string)
 

@@ -32,10 +32,10 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 		}
 		statements, err := deriveFix(finding, c.install)
 		var verdict string
-		if err == nil {
+		if err == nil && ctx.Err() == nil {
 			verdict, err = checkFix(ctx, c, finding, statements)
 		}
-		if err != nil {
+		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			finding.Fix.Summary = sentences(cmp.Or(finding.Fix.Summary, finding.DefaultRemedy), fmt.Sprintf("No statement is offered: %v.", err))
 			continue
 		}

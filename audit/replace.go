@@ -66,7 +66,7 @@ func Replace(ctx context.Context, o Options) (Replacements, *report.Report, erro
 	scope := a.proposed.snapshot.Scope
 	replacements := lists.Map(lists.Keys(byRole), func(role string) *Replacement { return &Replacement{Role: role} })
 	parallel.Each(runtime.GOMAXPROCS(0), replacements, func(r *Replacement) {
-		r.Err = r.draftAndProve(context.WithoutCancel(ctx), byRole[r.Role], len(scope.Clusters)+len(scope.Regions) > 0)
+		r.Err = r.draftAndProve(a.judging, byRole[r.Role], len(scope.Clusters)+len(scope.Regions) > 0)
 	})
 	return lists.Map(replacements, func(r *Replacement) Replacement { return *r }), a.report(a.proposed, clusters), nil
 }

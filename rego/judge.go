@@ -131,9 +131,18 @@ func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Out
 		if rule.Custom {
 			evaluator = custom
 		}
-		checks, err := evaluator().run(ctx, rule)
+		var checks []check
+		err := context.Cause(ctx)
+		if err == nil {
+			checks, err = evaluator().run(ctx, rule)
+		}
 		if err != nil {
-			outcome.gap(gap.Rule, gap.Verdicts, "rule "+rule.ID, err)
+			// The rules that a stopped scan did not reach are one gap.
+			operation := "rules"
+			if ctx.Err() == nil {
+				operation = "rule " + rule.ID
+			}
+			outcome.gap(gap.Rule, gap.Verdicts, operation, err)
 			outcome.Broken = append(outcome.Broken, rule.ID)
 			outcome.Cluster.Checks[rule.ID] = report.Unknown
 			continue

@@ -27,7 +27,7 @@ func (f *function) splitIntoBatches(ctx context.Context, opts audit.Options, siz
 	if size <= 0 {
 		size = defaultBatchSize
 	}
-	opts.Timeout = timeForReading(ctx)
+	opts.Timeout, _ = divideTime(ctx)
 	members, err := f.members(ctx, opts)
 	if err != nil {
 		return nil, err

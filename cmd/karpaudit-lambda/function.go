@@ -112,7 +112,7 @@ func (f *function) audit(ctx context.Context, opts audit.Options) (*reply, error
 	if opts.Rules, err = readRules(ctx, f.rules); err != nil {
 		return nil, err
 	}
-	opts.Timeout = timeForReading(ctx)
+	opts.Timeout, opts.JudgingTime = divideTime(ctx)
 	r, err := f.scan(ctx, opts)
 	if err != nil {
 		return nil, err
@@ -132,15 +132,16 @@ func (f *function) audit(ctx context.Context, opts audit.Options) (*reply, error
 	return &reply{Complete: r.Complete, Clusters: s.Clusters, Failed: s.Failed, Unknown: s.Unknown, Waived: s.Waived, Gaps: len(r.Gaps)}, nil
 }
 
-// timeForReading keeps back a third of the time left, up to three minutes, for
-// judging and publishing.
-func timeForReading(ctx context.Context) time.Duration {
+// divideTime keeps a third of the time left, up to three minutes, back from reading.
+// Half of that is for judging, and half for publishing.
+func divideTime(ctx context.Context) (reading, judging time.Duration) {
 	deadline, ok := ctx.Deadline()
 	if !ok {
-		return 0
+		return 0, 0
 	}
 	left := time.Until(deadline)
-	return max(left-min(left/3, 3*time.Minute), time.Millisecond)
+	reserve := min(left/3, 3*time.Minute)
+	return max(left-reserve, time.Millisecond), reserve / 2
 }
 
 // logReport makes a function with no sink useful, and one whose sinks fail.

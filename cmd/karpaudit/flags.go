@@ -42,7 +42,7 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.AssumeRole, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
 	flags.StringVar(&f.ExternalID, "external-id", "", "external `ID` that the assumed role asks for")
 	flags.Var(&f.rules, "rules", "also run the Rego rules in this `folder`")
-	flags.DurationVar(&f.Timeout, "timeout", 0, "stop reading AWS after this long, such as 90s, and go on with what was read")
+	flags.DurationVar(&f.Timeout, "timeout", 0, "stop after this long, such as 90s, and report what was read and judged by then")
 	cmd.MarkFlagsMutuallyExclusive("org", "account")
 	cmd.PreRunE = refuseEmptyFlags
 }
