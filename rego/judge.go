@@ -2,7 +2,6 @@ package rego
 
 import (
 	"context"
-	"fmt"
 	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -167,9 +166,6 @@ func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: in.Karpenter.Source},
 		Checks:            map[string]report.Status{},
 	}}
-	if k := in.Karpenter; k.Version != k.JudgedAs {
-		outcome.note(fmt.Sprintf("This release of karpaudit has no data on Karpenter %s, and judged it as %s.", k.Version, k.JudgedAs))
-	}
 	for _, err := range in.PolicyErrors(&j.engine.parser) {
 		outcome.gap(gap.Policy, gap.Policies, "parse policy", err)
 	}
