@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 
@@ -24,6 +25,7 @@ import (
 // proveFixes completes each finding's fix. Statements are offered only after the
 // rules have judged the account with them in place.
 func proveFixes(ctx context.Context, c *judgedCluster) {
+	sharing := sync.OnceValue(func() *judgedCluster { return sharingRole(ctx, c) })
 	for i := range c.Findings {
 		finding := &c.Findings[i]
 		if !finding.Curable {
@@ -33,7 +35,7 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 		statements, err := deriveFix(finding, c.install)
 		var verdict string
 		if err == nil && ctx.Err() == nil {
-			verdict, err = checkFix(ctx, c, finding, statements)
+			verdict, err = checkFix(ctx, c, finding, statements, sharing)
 		}
 		if err = cmp.Or(context.Cause(ctx), err); err != nil {
 			finding.Fix.Summary = sentences(cmp.Or(finding.Fix.Summary, finding.DefaultRemedy), fmt.Sprintf("No statement is offered: %v.", err))
@@ -48,6 +50,20 @@ func proveFixes(ctx context.Context, c *judgedCluster) {
 			finding.Fix.Statements = append(finding.Fix.Statements, report.Statement{Effect: s.Effect, Action: s.Action, Resource: s.Resource, Condition: s.Condition})
 		}
 	}
+}
+
+var excessRules = rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
+
+// sharingRole returns another cluster of c's controller with its excess access, or nil.
+// All such count the same resources as their own, so one speaks for the rest.
+func sharingRole(ctx context.Context, c *judgedCluster) *judgedCluster {
+	other, found := lists.Find(c.account.Installs, func(in *install.Install) bool {
+		return in != c.install && in.Controller.Value == c.install.Controller.Value
+	})
+	if !found {
+		return nil
+	}
+	return &judgedCluster{install: other, Outcome: c.judge().Cluster(ctx, other, excessRules)}
 }
 
 func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, error) {
@@ -72,7 +88,7 @@ func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, err
 
 // checkFix says how far the statements repair the calls. It returns an error if they
 // would not clear the finding, or would grant excess access.
-func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, statements []fix.Statement) (string, error) {
+func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, statements []fix.Statement, sharing func() *judgedCluster) (string, error) {
 	document, err := json.Marshal(fix.NewDocument(statements...))
 	if err != nil {
 		return "", err
@@ -92,12 +108,11 @@ func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, stat
 		return "", err
 	}
 
-	// Whatever the role gains, it gains for every cluster that it serves. They have the
-	// same policies and count the same resources as their own, so one speaks for all.
-	other, shared := lists.Find(c.account.Installs, func(in *install.Install) bool { return in != c.install && in.Controller.Value == finding.Role })
-	excessRules := rego.Task{Only: func(r *rego.Rule) bool { return r.Reach }}
-	if shared && newExcessAccess(c.judge().Cluster(ctx, other, excessRules), judge.Cluster(ctx, other, excessRules)) != nil {
-		return "", fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.Name)
+	// Whatever the role gains, it gains for every cluster that it serves.
+	if finding.Role == c.install.Controller.Value {
+		if other := sharing(); other != nil && newExcessAccess(other.Outcome, judge.Cluster(ctx, other.install, excessRules)) != nil {
+			return "", fmt.Errorf("%s shares this role and would gain the same right, so first give each cluster its own", other.install.Name)
+		}
 	}
 	return verdictOnFix(finding, remainingDenials(finding, after))
 }

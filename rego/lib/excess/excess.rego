@@ -9,12 +9,19 @@ import data.lib.text
 
 # METADATA
 # description: |
-#   The results of iam.search in the account's regions. Each also has the `labels` of
+#   The results of iam.search in the account's regions, but for the resources that
+#   lib.others lists under the query's `own`. Each also has the `labels` of
 #   what it reaches, the IDs of the known `resources` that are live, and how many are `live`.
 search(query, known) := [object.union(reach, {"labels": _labels(reach, known), "resources": object.keys(counts), "live": sum([n | some n in counts])}) |
-	some reach in iam.search(input.controller, object.union(query, {"regions": others.regions}), known)
+	some reach in iam.search(input.controller, _completed(query), known)
 	counts := {known[i].id: known[i].count | some i in reach.known; known[i].id != ""}
 ]
+
+# object.union would copy the exceptions, and iam.search would convert each copy anew.
+_completed(query) := {key: value |
+	some part in [object.remove(query, ["own", "except", "regions"]), {"except": others.own[query.own], "regions": others.regions}]
+	some key, value in part
+}
 
 _labels(reach, known) := {reach.description} if {
 	reach.description == "any instance"
@@ -25,7 +32,7 @@ _labels(reach, known) := {reach.description} if {
 on_ec2(action, type, id_prefix) := {
 	"action": action,
 	"resource": sprintf("arn:%s:ec2:*:%s:%s/%s-*", [input.account.partition, input.account.id, type, id_prefix]),
-	"except": others.own[type],
+	"own": type,
 	"noun": replace(type, "-", " "),
 }
 
@@ -110,7 +117,7 @@ instance_cause(reach) := concat(":", [reason.layer, "allow", lower(object.get(re
 # description: Every reach of the actions in actions.yaml, each with its `danger`.
 dangerous := [object.union(_with_passed_role(reach, danger.passes_role), {"danger": object.remove(danger, ["query"])}) |
 	some danger in karpaudit.dangers(input.controller)
-	some reach in search(object.union(danger.query, {"except": others.own[danger.own]}), others.also(danger.also))
+	some reach in search(object.union(danger.query, {"own": danger.own}), others.also(danger.also))
 ]
 
 # Undefined if the role cannot be passed.

@@ -13,7 +13,6 @@ package rules.can_launch_untracked
 
 import data.lib.check
 import data.lib.excess
-import data.lib.others
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
@@ -29,7 +28,7 @@ _findings contains object.union(group.finding, {"message": message}) if {
 
 _reaches := [object.union(reach, {"cause": reach.allow.scope}) |
 	some action in ["ec2:RunInstances", "ec2:CreateFleet"]
-	launch := object.union(excess.on_ec2(action, "instance", "i"), {"request_tags": "may", "except": others.own.tagged})
+	launch := object.union(excess.on_ec2(action, "instance", "i"), {"request_tags": "may", "own": "tagged"})
 	some reach in excess.search(launch, [])
 ]
 

@@ -34,7 +34,7 @@ _findings contains _finding(group, "empty or delete them") if {
 	query := {
 		"action": "iam:TagInstanceProfile",
 		"resource": attempts.iam_arn("instance-profile/*"),
-		"except": others.own["instance-profile"],
+		"own": "instance-profile",
 		"noun": "instance profile",
 	}
 	some group in excess.groups(
