@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path"
-	"strings"
 
 	"github.com/karpaudit/karpaudit/rego"
 )
@@ -15,24 +13,7 @@ func RuleFiles(folder fs.FS) ([]string, error) {
 	if folder == nil {
 		return nil, nil
 	}
-	var names []string
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case name != "." && strings.HasPrefix(entry.Name(), "."):
-			if entry.IsDir() {
-				return fs.SkipDir
-			}
-		case entry.Type() == fs.ModeSymlink && path.Ext(name) != ".rego":
-			if target, err := fs.Stat(folder, name); err == nil && target.IsDir() {
-				return fmt.Errorf("%s is a link to a folder, whose rules would be left out; copy them in", name)
-			}
-		case !entry.IsDir() && path.Ext(name) == ".rego":
-			names = append(names, name)
-		}
-		return nil
-	})
+	names, err := filesIn(folder, ".rego")
 	if err == nil && len(names) == 0 {
 		return nil, errors.New("the rules folder holds no .rego file")
 	}

@@ -14,7 +14,7 @@ type Evidence struct {
 	Statements []Citation `json:"statements"`
 	// Hints name near misses, such as a key that differs only in punctuation.
 	Hints []string `json:"hints"`
-	// Refusals are CloudTrail's records of AWS denying one of Actions.
+	// Refusals are the signs, in CloudTrail or Kubernetes, of AWS denying one of Actions.
 	Refusals []Refusal `json:"refusals"`
 }
 
@@ -55,4 +55,6 @@ type Refusal struct {
 	Action string    `json:"action"`
 	At     time.Time `json:"at"`
 	Code   string    `json:"code"`
+	// Object is the Kubernetes object whose status shows it, or empty if CloudTrail does.
+	Object string `json:"object,omitempty"`
 }

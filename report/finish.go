@@ -105,7 +105,7 @@ func (e *Evidence) sort() {
 	e.Actions = lists.Set(e.Actions)
 	e.Hints = lists.Set(e.Hints)
 	e.Refusals = sortedUnique(e.Refusals, func(a, b Refusal) int {
-		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Action, b.Action), cmp.Compare(a.Code, b.Code))
+		return cmp.Or(b.At.Compare(a.At), cmp.Compare(a.Action, b.Action), cmp.Compare(a.Code, b.Code), cmp.Compare(a.Object, b.Object))
 	})
 	e.Statements = slices.SortedStableFunc(slices.Values(e.Statements), func(a, b Citation) int {
 		return cmp.Or(cmp.Compare(a.Layer, b.Layer), cmp.Compare(a.Target, b.Target), cmp.Compare(a.Policy, b.Policy),

@@ -98,6 +98,13 @@ type Account struct {
 	ClosedRegions []string `json:"closedRegions,omitempty"`
 }
 
+// NodeClass is a node class that was judged.
+type NodeClass struct {
+	Name string `json:"name"`
+	// Source is kubernetes, proposed or inferred.
+	Source string `json:"source"`
+}
+
 // Cluster is one Karpenter install.
 type Cluster struct {
 	Account   string `json:"account"`
@@ -108,10 +115,11 @@ type Cluster struct {
 	InstancesUnread bool `json:"instancesUnread,omitzero"`
 	// Controller is the controller role's ARN, or empty if none was found.
 	Controller string `json:"controller"`
-	// ControllerFoundBy is flag, pod-identity, irsa, launch-template or grants.
-	ControllerFoundBy string   `json:"controllerFoundBy"`
-	NodeRoles         []string `json:"nodeRoles"`
-	Version           Version  `json:"karpenterVersion"`
+	// ControllerFoundBy is flag, kubernetes, pod-identity, irsa, launch-template or grants.
+	ControllerFoundBy string      `json:"controllerFoundBy"`
+	NodeRoles         []string    `json:"nodeRoles"`
+	Version           Version     `json:"karpenterVersion"`
+	NodeClasses       []NodeClass `json:"nodeClasses,omitempty"`
 	// Checks holds each rule's outcome: fail if any of its checks failed, else
 	// unknown if any was, else pass. A rule that gave no result is left out.
 	Checks map[string]Status `json:"checks"`

@@ -53,6 +53,7 @@ const (
 	Controller      Part = "controller"
 	EKS             Part = "eks"
 	Images          Part = "images"
+	Kubernetes      Part = "kubernetes"
 	LaunchTemplates Part = "launch_templates"
 	NodeGroups      Part = "node_groups"
 	NodeRoles       Part = "node_roles"

@@ -12,6 +12,8 @@ type Source string
 // The sources of a version. FromTags and Assumed give only a lower bound.
 const (
 	FromFlag       Source = "flag"
+	FromChange     Source = "proposed"
+	FromKubernetes Source = "kubernetes"
 	FromCloudTrail Source = "cloudtrail"
 	FromTags       Source = "tags"
 	Assumed        Source = "assumed"

@@ -10,16 +10,20 @@ import (
 
 func newPermissions() *cobra.Command {
 	var (
-		org  bool
-		role string
+		org, kubernetes bool
+		role, namespace string
 	)
 	cmd := &cobra.Command{
 		Use:   "permissions",
 		Short: "Print the read-only policy that a scan needs",
 		Example: `  karpaudit permissions > karpaudit.json
-  karpaudit permissions --org`,
+  karpaudit permissions --org
+  karpaudit permissions --kubernetes | kubectl apply -f -`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if kubernetes || cmd.Flags().Changed("namespace") {
+				return audit.WriteRBAC(cmd.OutOrStdout(), namespace)
+			}
 			if !org && !cmd.Flags().Changed("assume-role") {
 				role = ""
 			}
@@ -28,5 +32,8 @@ func newPermissions() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&org, "org", false, "add what scanning other accounts needs")
 	cmd.Flags().StringVar(&role, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
+	cmd.Flags().BoolVar(&kubernetes, "kubernetes", false, "print the Kubernetes roles instead")
+	cmd.Flags().StringVar(&namespace, "namespace", "kube-system", "the `namespace` that Karpenter runs in, for --kubernetes")
+	cmd.MarkFlagsMutuallyExclusive("org", "kubernetes")
 	return cmd
 }

@@ -68,10 +68,12 @@ func (r result) String() string {
 
 var (
 	controllerSources = map[string]string{
-		"flag": "by flag", "pod-identity": "by Pod Identity", "irsa": "by IRSA",
+		"flag": "by flag", "kubernetes": "Kubernetes", "pod-identity": "by Pod Identity", "irsa": "by IRSA",
 		"launch-template": "by launch template", "grants": "by its grants",
 	}
-	versionSources = map[karpenter.Source]string{karpenter.FromFlag: "by flag", karpenter.FromCloudTrail: "CloudTrail", karpenter.FromTags: "by tags"}
+	versionSources = map[karpenter.Source]string{
+		karpenter.FromFlag: "by flag", karpenter.FromKubernetes: "Kubernetes", karpenter.FromCloudTrail: "CloudTrail", karpenter.FromTags: "by tags",
+	}
 )
 
 func versionLabel(v report.Version) string {

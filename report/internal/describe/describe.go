@@ -146,6 +146,9 @@ func Values(all []string, separator string) string {
 
 // Refusal describes a call that AWS denied.
 func Refusal(r report.Refusal) string {
+	if r.Object != "" {
+		return fmt.Sprintf("The status of %s points to a refusal of %s (%s)", r.Object, r.Action, r.Code)
+	}
 	return text.JoinNonEmpty(": ", fmt.Sprintf("AWS refused %s at %s", r.Action, Time(r.At)), r.Code)
 }
 
