@@ -21,7 +21,11 @@ func explain(t *testing.T, o Options, name string) (e *report.Explanation, notes
 func TestExplainTakesEveryNameOfANode(t *testing.T) {
 	c := newStaging()
 	node := c.Nodes()[0]
-	for _, name := range []string{node.ID, node.PrivateDNSName, node.ID + ".ec2.internal", "aws:///us-east-1a/" + node.ID} {
+	claim := node.Tags["karpenter.sh/nodeclaim"]
+	for _, name := range []string{
+		node.ID, node.PrivateDNSName, node.ID + ".ec2.internal", "aws:///us-east-1a/" + node.ID,
+		c.ARN("ec2", c.RegionName, "instance/"+node.ID), claim, "nodeclaim.karpenter.sh/" + claim,
+	} {
 		e, notes := explain(t, offline(c), name)
 		if !strings.HasSuffix(e.Resource, node.ID) || e.Verdict != "allowed" || !strings.Contains(notes, "do-not-disrupt") {
 			t.Errorf("%s: got %+v", name, e)
@@ -30,7 +34,9 @@ func TestExplainTakesEveryNameOfANode(t *testing.T) {
 }
 
 func TestExplainRefusesWhatItCannotTell(t *testing.T) {
-	for name, want := range map[string]string{"ip-10-0-1-17.eu-west-1.compute.internal": "fits 3", "i-0123456789abcdef0": "is no Karpenter node"} {
+	for name, want := range map[string]string{
+		"ip-10-0-1-17.eu-west-1.compute.internal": "fits 3", "i-0123456789abcdef0": "is no Karpenter node", "ec2:CreateFleet": "--cluster",
+	} {
 		if _, err := Explain(t.Context(), Options{Snapshot: Demo()}, name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", name, err)
 		}

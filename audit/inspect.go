@@ -36,10 +36,7 @@ var instanceID = regexp.MustCompile(`^i-[0-9a-f]{8,17}\b`)
 
 // explainMissing looks for an instance that is not among the nodes.
 func (a *audit) explainMissing(ctx context.Context, clusters []*judgedCluster, name string) (*report.Explanation, error) {
-	notFound := fmt.Errorf("%q is no Karpenter node and no finding of this scan", name)
-	if gaps := len(a.gapsOf(a.live)); gaps > 0 {
-		notFound = fmt.Errorf("%w, but %d reads failed (karpaudit scan lists them)", notFound, gaps)
-	}
+	notFound := fmt.Errorf("%q is no Karpenter node and no finding of this scan%s", name, a.gapsClause())
 	id := instanceID.FindString(name)
 	if id == "" || a.collector == nil || len(clusters) == 0 {
 		return nil, notFound

@@ -32,8 +32,9 @@ type Source struct {
 
 // Engine holds compiled rules. It is safe for concurrent use.
 type Engine struct {
-	rules  []*Rule
-	parser access.Parser
+	rules    []*Rule
+	compiler *ast.Compiler
+	parser   access.Parser
 	// customSeeNeighbours is false if no custom rule can read input.account.nodes,
 	// which then need not be built a second time, node by node.
 	customSeeNeighbours bool
@@ -48,7 +49,7 @@ func New(ctx context.Context, custom []Source) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Engine{rules: builtin.rules}, nil
+	return &Engine{rules: builtin.rules, compiler: builtin.compiler}, nil
 }
 
 // compileBuiltin runs once, so that a warm Lambda does not compile again.
@@ -79,7 +80,7 @@ func compile(ctx context.Context, custom []Source) (*Engine, error) {
 		}
 	}
 
-	engine := &Engine{rules: rules}
+	engine := &Engine{rules: rules, compiler: compiler}
 	for _, rule := range engine.rules {
 		engine.customSeeNeighbours = engine.customSeeNeighbours || (rule.Custom && readsNeighbours(compiler, rule))
 		rule.query, err = opa.New(

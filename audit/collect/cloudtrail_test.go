@@ -69,7 +69,7 @@ func TestParseDenial(t *testing.T) {
 		user + "kms:Decrypt because no VPC endpoint policy allows the action":        {Action: "kms:Decrypt", Layer: iam.EndpointPolicy},
 		user + "iam:GetRole because no permissions boundary allows the action":       {Action: "iam:GetRole", Layer: iam.Boundary},
 	} {
-		same(t, message, want, parseDenial(message))
+		same(t, message, want, snapshot.ParseDenial(message))
 	}
 }
 

@@ -2,7 +2,6 @@ package collect
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -55,7 +54,7 @@ func (r trailRecord) events() []snapshot.Event {
 		event.UserAgent = r.UserAgent
 	}
 	if event.Refused() {
-		event.Denial = parseDenial(r.ErrorMessage)
+		event.Denial = snapshot.ParseDenial(r.ErrorMessage)
 	}
 	switch event.Action {
 	case "sts:AssumeRole":
@@ -152,7 +151,7 @@ func (r trailRecord) fleetErrors(call snapshot.Event) []snapshot.Event {
 		event := call
 		event.ErrorCode, event.InFleet = e.Code, true
 		if event.Refused() {
-			event.Denial = parseDenial(e.Message)
+			event.Denial = snapshot.ParseDenial(e.Message)
 			event.Denial.Action = cmp.Or(event.Denial.Action, "ec2:RunInstances") // the call that a fleet makes
 		}
 		return event
@@ -169,33 +168,4 @@ func items[T any](set jsontext.Value) []T {
 		return []T{decoded[T](item)}
 	}
 	return decoded[[]T](item)
-}
-
-// These follow the IAM guide's page on access denied error messages.
-var (
-	deniedRequest = regexp.MustCompile(`not authorized to perform:? ([a-z0-9-]+:\w+)(?: on resource:? "?(arn:[\w+=,.@:/*-]+))?`)
-	denyingPolicy = regexp.MustCompile(`(with an explicit deny in an?|because no) ([\w -]+?) (?:policy|boundary)`)
-
-	policyTypes = map[string]iam.LayerKind{
-		"identity-based": iam.Identity, "permissions": iam.Boundary, "session": iam.Session, "service control": iam.SCP,
-		"role trust": iam.Trust, "resource-based": iam.Resource,
-		"resource control": iam.RCP, "VPC endpoint": iam.EndpointPolicy,
-	}
-)
-
-func parseDenial(message string) snapshot.Denial {
-	var denial snapshot.Denial
-	if match := deniedRequest.FindStringSubmatch(message); match != nil {
-		denial.Action, denial.Resource = match[1], strings.TrimRight(match[2], ".,")
-	}
-	// SQS names the action in lower case.
-	for _, action := range []string{"sqs:GetQueueUrl", "sqs:ReceiveMessage", "sqs:DeleteMessage"} {
-		if strings.EqualFold(denial.Action, action) {
-			denial.Action = action
-		}
-	}
-	if match := denyingPolicy.FindStringSubmatch(message); match != nil {
-		denial.Layer, denial.Explicit = policyTypes[match[2]], match[1] != "because no"
-	}
-	return denial
 }

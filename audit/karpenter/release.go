@@ -63,15 +63,23 @@ type dataFile struct {
 	Release         `yaml:",inline"`
 }
 
-var data = sync.OnceValue(func() dataFile {
-	var file dataFile
+var data = sync.OnceValue(func() dataFile { return decode[dataFile]("karpenter.yaml", source) })
+
+// decode reads an embedded file, which the tests show to be sound.
+func decode[T any](name string, source []byte) (file T) {
 	decoder := yaml.NewDecoder(bytes.NewReader(source))
 	decoder.KnownFields(true)
 	if err := decoder.Decode(&file); err != nil {
-		panic(fmt.Errorf("karpenter.yaml: %w", err))
+		panic(fmt.Errorf("%s: %w", name, err))
 	}
 	return file
-})
+}
+
+// TerminateAction returns the call by which the controller removes a node.
+func TerminateAction() string {
+	call, _ := lists.Find(data().LifecycleCalls, func(call Call) bool { return call.Job == JobTerminate })
+	return call.Action
+}
 
 // Nearest returns r or, if the data does not cover it, the last minor version
 // before it that the data does cover. Failing that, it returns the first.
