@@ -3,6 +3,7 @@ package fix
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -11,31 +12,34 @@ import (
 )
 
 func renderTerraform(policies []policy) ([]byte, error) {
-	if err := inOneAccount(policies); err != nil {
+	if err := inOneAccount(policies); err != nil || len(policies) == 0 {
 		return nil, err
 	}
-	file := hclwrite.NewEmptyFile()
-	body := file.Body()
+	inputs := &terraformInputs{prefix: "karpaudit_" + policies[0].digest, home: policies[0].roleARN()}
+	resources := hclwrite.NewEmptyFile()
+	body := resources.Body()
 	for i, p := range policies {
 		if i > 0 {
 			body.AppendNewline()
 		}
-		label := "karpaudit_" + p.digest
+		label, role := "karpaudit_"+p.digest, inputs.role(p.roleARN().Name())
 		managed := body.AppendNewBlock("resource", []string{"aws_iam_policy", label}).Body()
-		managed.SetAttributeValue("name", cty.StringVal(p.Name))
-		managed.SetAttributeRaw("policy", hclwrite.TokensForFunctionCall("jsonencode", hclDocument(p.Document)))
+		managed.SetAttributeRaw("name", hclCode(`"${`+role+`}`+strings.TrimPrefix(p.Name, p.roleARN().Name())+`"`))
+		managed.SetAttributeRaw("policy", hclwrite.TokensForFunctionCall("jsonencode", hclDocument(p.Document, inputs)))
 
 		body.AppendNewline()
 		attachment := body.AppendNewBlock("resource", []string{"aws_iam_role_policy_attachment", label}).Body()
-		attachment.SetAttributeValue("role", cty.StringVal(p.roleARN().Name()))
+		attachment.SetAttributeRaw("role", hclCode(role))
 		attachment.SetAttributeTraversal("policy_arn", hcl.Traversal{
 			hcl.TraverseRoot{Name: "aws_iam_policy"}, hcl.TraverseAttr{Name: label}, hcl.TraverseAttr{Name: "arn"},
 		})
 	}
-	return file.Bytes(), nil
+	declarations := hclwrite.NewEmptyFile()
+	inputs.declare(declarations.Body())
+	return hclwrite.Format(append(declarations.Bytes(), resources.Bytes()...)), nil
 }
 
-func hclDocument(d Document) hclwrite.Tokens {
+func hclDocument(d Document, inputs *terraformInputs) hclwrite.Tokens {
 	var statements []hclwrite.Tokens
 	for _, s := range d.Statement {
 		var fields []hclwrite.ObjectAttrTokens
@@ -53,7 +57,7 @@ func hclDocument(d Document) hclwrite.Tokens {
 				return hclMap(keys, hclStrings)
 			})))
 		}
-		statements = append(statements, hclwrite.TokensForObject(fields))
+		statements = append(statements, inputs.substitute(s, hclwrite.TokensForObject(fields)))
 	}
 	return hclwrite.TokensForObject([]hclwrite.ObjectAttrTokens{
 		hclField("Version", hclString(d.Version)),

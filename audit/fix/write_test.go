@@ -8,10 +8,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
-	"github.com/hashicorp/hcl/v2"
-	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty/function"
-	"github.com/zclconf/go-cty/cty/function/stdlib"
 	"go.yaml.in/yaml/v3"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -42,8 +38,22 @@ func TestWriteLayout(t *testing.T) {
 		t.Fatal(err)
 	}
 	for format, want := range map[Format]string{
-		Terraform: `resource "aws_iam_policy" "karpaudit_DIGEST" {
-  name = "karpenter-karpaudit-DIGEST"
+		Terraform: `variable "karpaudit_DIGEST_role" {
+  description = "The name of the role that gets the policy."
+  type        = string
+  default     = "karpenter"
+}
+
+variable "karpaudit_DIGEST_region" {
+  description = "The region of the cluster."
+  type        = string
+  default     = "eu-west-1"
+}
+
+data "aws_partition" "karpaudit_DIGEST" {}
+
+resource "aws_iam_policy" "karpaudit_DIGEST" {
+  name = "${var.karpaudit_DIGEST_role}-karpaudit-DIGEST"
   policy = jsonencode({
     Version = "2012-10-17"
     Statement = [
@@ -53,7 +63,7 @@ func TestWriteLayout(t *testing.T) {
           "ec2:CreateTags",
           "ec2:TerminateInstances",
         ]
-        Resource = ["arn:aws:ec2:eu-west-1:*:instance/*"]
+        Resource = ["arn:${data.aws_partition.karpaudit_DIGEST.partition}:ec2:${var.karpaudit_DIGEST_region}:*:instance/*"]
         Condition = {
           "StringEquals" = {
             "aws:ResourceTag/team" = ["shop"]
@@ -65,7 +75,7 @@ func TestWriteLayout(t *testing.T) {
 }
 
 resource "aws_iam_role_policy_attachment" "karpaudit_DIGEST" {
-  role       = "karpenter"
+  role       = var.karpaudit_DIGEST_role
   policy_arn = aws_iam_policy.karpaudit_DIGEST.arn
 }
 `,
@@ -104,16 +114,7 @@ func readBack(t *testing.T, format Format, text string) Document {
 	t.Helper()
 	switch format {
 	case Terraform:
-		file, problems := hclsyntax.ParseConfig([]byte(text), "fix.tf", hcl.InitialPos)
-		if problems.HasErrors() {
-			t.Fatal(problems)
-		}
-		context := &hcl.EvalContext{Functions: map[string]function.Function{"jsonencode": stdlib.JSONEncodeFunc}}
-		value, problems := file.Body.(*hclsyntax.Body).Blocks[0].Body.Attributes["policy"].Expr.Value(context)
-		if problems.HasErrors() {
-			t.Fatal(problems)
-		}
-		text = value.AsString()
+		text = evaluateTerraform(t, text, "aws", "123456789012", "")
 	case CloudFormation:
 		var template cfnTemplate
 		if err := yaml.Unmarshal([]byte(text), &template); err != nil {
