@@ -65,7 +65,10 @@ func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes dept
 		})
 		// Fixes come after every verdict, so that they are what a scan short of time loses.
 		if fixes {
-			parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) { proveFixes(a.judging, c) })
+			parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) {
+				proveFixes(a.judging, c)
+				adviseOnInstaller(c)
+			})
 		}
 		pending = slices.DeleteFunc(pending, func(c *judgedCluster) bool { return len(c.Questions) == 0 })
 		if round == maxRounds || a.judging.Err() != nil {

@@ -42,7 +42,7 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 	for _, c := range clusters {
 		r.Clusters = append(r.Clusters, c.Cluster)
 		r.Gaps = append(r.Gaps, c.Gaps...)
-		r.NotChecked = append(r.NotChecked, c.Notes...)
+		r.NotChecked = append(r.NotChecked, slices.Concat(c.Notes, c.upgradeNotes())...)
 		for _, finding := range c.Findings {
 			r.Findings = append(r.Findings, finding.Finding)
 		}

@@ -116,6 +116,9 @@ func FindingID(rule, account, region, cluster, role, cause string) string {
 // Fix is how to repair a finding.
 type Fix struct {
 	Summary string `json:"summary"`
+	// Installer is the release or setting of the policy's installer that cures the
+	// finding, if one is known. The summary then starts with it.
+	Installer string `json:"installer,omitempty"`
 	// Statements are to be added to the finding's role. They were judged against
 	// the snapshot: they clear the finding and grant nothing on other resources.
 	Statements []Statement `json:"statements"`

@@ -64,6 +64,11 @@ controller's. Standard error lists what it drops.`,
 // printFixNotes says whom the statements are for, and what they leave unrepaired.
 func printFixNotes(cmd *cobra.Command, result *report.Report, fixes audit.Fixes) error {
 	stderr := cmd.ErrOrStderr()
+	for _, finding := range result.Findings {
+		if finding.Fix.Installer != "" {
+			printMessage(stderr, "%s in %s: %s", finding.Rule, finding.Cluster, finding.Fix.Installer)
+		}
+	}
 	for _, fix := range fixes {
 		printMessage(stderr, "these statements are for %s", fix.Role)
 	}
