@@ -20,6 +20,7 @@ type auditFlags struct {
 	policies, addedPolicies            []string
 	snapshot, plan, rules              path
 	stdin                              standardInput
+	config                             path
 }
 
 func (f *auditFlags) register(cmd *cobra.Command) {
@@ -43,6 +44,7 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.ExternalID, "external-id", "", "external `ID` that the assumed role asks for")
 	flags.Var(&f.rules, "rules", "also run the Rego rules in this `folder`")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "stop after this long, such as 90s, and report what was read and judged by then")
+	flags.Var(&f.config, configFlag, "take the flags that are not given from this YAML `file`")
 	cmd.MarkFlagsMutuallyExclusive("org", "account")
 	cmd.PreRunE = refuseEmptyFlags
 }
@@ -106,7 +108,7 @@ func (f *auditFlags) options() (o audit.Options, err error) {
 
 // inputFiles names the files that went into o. A flag that was not given adds "".
 func (f *auditFlags) inputFiles(o audit.Options) []string {
-	names := []string{string(f.snapshot), string(f.plan)}
+	names := []string{string(f.snapshot), string(f.plan), string(f.config)}
 	for _, policy := range slices.Concat(o.Policies, o.AddedPolicies) {
 		names = append(names, policy.Name)
 	}
@@ -147,12 +149,6 @@ func oneArgument(what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// formatFlag adds --format, whose default is the first name.
-func formatFlag(cmd *cobra.Command, format *string, names ...string) {
-	cmd.Flags().StringVarP(format, "format", "f", names[0], "one of "+strings.Join(names, ", "))
-	completeFlag(cmd, "format", names)
 }
 
 func completeFlag(cmd *cobra.Command, flag string, values []string) {
