@@ -99,7 +99,8 @@ type state struct {
 func (a *audit) resolve(s *snapshot.Snapshot, versions map[string]karpenter.Range, changes map[string]*install.Change) *state {
 	accounts, _ := parallel.Map(s.Accounts, func(account *snapshot.Account) (*install.Account, error) {
 		return a.resolver.Resolve(account, install.Settings{
-			Now: s.TakenAt, Scope: s.Scope, ReportedClusters: a.options.Clusters, Versions: versions, Change: changes[account.ID],
+			Now: s.TakenAt, Scope: s.Scope, ReportedClusters: a.options.Clusters, Versions: versions,
+			Accounts: s.Accounts, Change: changes[account.ID],
 		}), nil
 	})
 	return &state{snapshot: s, accounts: accounts, proposed: changes != nil}
@@ -132,6 +133,7 @@ func open(ctx context.Context, o Options) (*audit, error) {
 	if err != nil {
 		return nil, err
 	}
+	a.readAcrossAccounts(ctx, observed)
 	a.live = a.resolve(observed, versions, nil)
 	if err := a.checkControllerFlags(); err != nil {
 		return nil, err

@@ -45,6 +45,8 @@ type Attempt struct {
 	Grant string `json:"grant"`
 	// Owned says that a fix must be limited by Karpenter's ownership tags.
 	Owned bool `json:"owned"`
+	// Layers are those of its resource, such as a key's policy and grants.
+	Layers []access.Layer `json:"layers"`
 	// Admission is set if the request was put to a trust or queue policy.
 	Admission *access.Admission `json:"admission"`
 

@@ -17,6 +17,7 @@ var partNames = map[gap.Part]string{
 	gap.CNIRole:         "the VPC CNI's role",
 	gap.EKS:             "the EKS cluster",
 	gap.Images:          "the images",
+	gap.Keys:            "the disks' keys",
 	gap.LaunchTemplates: "the launch templates",
 	gap.NodeRoles:       "the node roles",
 	gap.Nodes:           "the nodes",

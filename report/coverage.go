@@ -61,9 +61,9 @@ func (c coverage) provesResolved(f *Finding) bool {
 	return (status == Pass || status == Fail) && !cluster.Version.mayUnderstate(f.Version) && !c.skippedItsSCP(f)
 }
 
-// skippedItsSCP reports whether an SCP decided f, and the scan left SCPs out.
+// skippedItsSCP reports whether an SCP or RCP decided f, and the scan left those out.
 func (c coverage) skippedItsSCP(f *Finding) bool {
-	return c.report.Scope.SkipsSCPs && slices.ContainsFunc(f.Evidence.Statements, func(s Citation) bool { return s.Layer == iam.SCP })
+	return c.report.Scope.SkipsSCPs && slices.ContainsFunc(f.Evidence.Statements, func(s Citation) bool { return s.Layer == iam.SCP || s.Layer == iam.RCP })
 }
 
 func (s Scope) covers(key ClusterKey) bool {

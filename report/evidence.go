@@ -22,9 +22,10 @@ type Evidence struct {
 type Citation struct {
 	// Kind is grant, deny, no-allow, unknown-key, unread or simulated-deny.
 	Kind iam.ReasonKind `json:"kind"`
-	// Layer is identity, boundary, session, scp, trust or resource.
+	// Layer is identity, boundary, session, scp, trust, resource, key-policy,
+	// key-grant, rcp, endpoint-policy or tag-policy.
 	Layer iam.LayerKind `json:"layer"`
-	// Target is the root, unit or account that an SCP is attached to.
+	// Target is the root, unit or account that an SCP or RCP is attached to, or a key.
 	Target string `json:"target"`
 	Policy string `json:"policy"`
 	// Statement counts from 1, and is 0 if no statement comes close.

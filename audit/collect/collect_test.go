@@ -96,7 +96,7 @@ func collectNodes(t *testing.T, server *awstest.Server) snapshot.Lookup[[]snapsh
 
 func TestLongListingIsSplitWithoutLosingOrDoublingANode(t *testing.T) {
 	t.Parallel()
-	for nodes, calls := range map[int]int{splitAfter: 2, splitAfter + 1: 18, 1000: 18} {
+	for nodes, calls := range map[int]int{splitAfter: 3, splitAfter + 1: 19, 1000: 19} {
 		c := withNodes(nodes)
 		server := serve(t, c.Account)
 		same(t, "nodes", snapshot.Have(c.Region.Nodes.Value), collectNodes(t, server))

@@ -40,7 +40,7 @@ func controlPlaneOf(in *types.Cluster) snapshot.ControlPlane {
 		plane.AutoMode = aws.ToBool(compute.Enabled)
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
-		plane.Subnets, plane.SecurityGroup = vpc.SubnetIds, aws.ToString(vpc.ClusterSecurityGroupId)
+		plane.VPC, plane.Subnets, plane.SecurityGroup = aws.ToString(vpc.VpcId), vpc.SubnetIds, aws.ToString(vpc.ClusterSecurityGroupId)
 	}
 	return plane
 }

@@ -20,6 +20,9 @@ func (a *accountReader) fetch(ctx context.Context, batch []snapshot.Query) func(
 	case query.Cluster != "":
 		record := a.region(query.Region).fetchEKS(ctx, query)
 		return func(account *snapshot.Account) { record(account.Regions[query.Region].Cluster(query.Cluster)) }
+	case query.IsAboutEncryption():
+		record := a.region(query.Region).fetchEncryption(ctx, query)
+		return func(account *snapshot.Account) { record(&account.Regions[query.Region].Encryption) }
 	default:
 		record := a.region(query.Region).fetch(ctx, query.Kind, namesIn(batch))
 		return func(account *snapshot.Account) { record(account.Regions[query.Region]) }
@@ -31,6 +34,9 @@ func (a *accountReader) fetchGlobal(ctx context.Context, query snapshot.Query) f
 	case snapshot.OrganizationQuery:
 		membership := a.collector.membership(ctx, a.id, a.cfg)
 		return func(account *snapshot.Account) { account.Organization = membership }
+	case snapshot.TagPolicyQuery:
+		policy := a.tagPolicy(ctx)
+		return func(account *snapshot.Account) { account.TagPolicy = policy }
 	case snapshot.RoleListQuery:
 		roles := listing(a.listRoles(ctx))
 		return func(account *snapshot.Account) { account.RoleList = roles }
@@ -82,6 +88,12 @@ func (r regionReader) fetch(ctx context.Context, kind snapshot.QueryKind, names 
 		return func(region *snapshot.Region) {
 			putByID(&region.Images, names, indexBy(images, func(image snapshot.Image) string { return image.ID }), err)
 		}
+	case snapshot.EndpointsQuery:
+		endpoints := listing(r.listEndpoints(ctx, names[0]))
+		return func(region *snapshot.Region) { snapshot.Put(&region.Endpoints, names[0], endpoints) }
+	case snapshot.MetadataDefaultsQuery:
+		defaults := r.metadataDefaults(ctx)
+		return func(region *snapshot.Region) { region.MetadataDefaults = defaults }
 	case snapshot.ClusterListQuery:
 		clusters := listing(r.listEKSClusters(ctx))
 		return func(region *snapshot.Region) { region.ClusterNames = clusters }

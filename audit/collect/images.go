@@ -26,7 +26,7 @@ func (r regionReader) listImages(ctx context.Context, ids []string) ([]snapshot.
 	return lists.Map(images, func(i types.Image) snapshot.Image {
 		return snapshot.Image{
 			ID: aws.ToString(i.ImageId), Name: aws.ToString(i.Name), Architecture: string(i.Architecture), Owner: aws.ToString(i.OwnerId),
-			OwnerAlias: aws.ToString(i.ImageOwnerAlias), Public: aws.ToBool(i.Public), Tags: ec2Tags(i.Tags),
+			OwnerAlias: aws.ToString(i.ImageOwnerAlias), Public: aws.ToBool(i.Public), Tags: ec2Tags(i.Tags), EncryptedSnapshots: encryptedSnapshots(i),
 		}
 	}), err
 }

@@ -29,6 +29,7 @@ func failed[T any](err error) snapshot.Lookup[T] {
 // unlessMissing drops AWS's answer that there is no such thing, which is no failure.
 func unlessMissing(err error) error {
 	if awsclient.HasCode(err, "NoSuchEntity", "ResourceNotFoundException", "QueueDoesNotExist", "AWS.SimpleQueueService.NonExistentQueue",
+		"NotFoundException", "EffectivePolicyNotFoundException", "InvalidSnapshot.NotFound",
 		"InvalidLaunchTemplateId.NotFound") {
 		return nil
 	}

@@ -20,6 +20,9 @@ import (
 
 var errCannotListAccounts = errors.New("the organization's accounts cannot be listed")
 
+// fullAccessRCP is attached at every level and cannot be detached, so it is not read.
+const fullAccessRCP = "RCPFullAWSAccess"
+
 // Members returns the accounts in scope with their SCPs, for Options.Members to
 // scan in batches without reading the organization again.
 func (c *Collector) Members(ctx context.Context) ([]snapshot.Member, error) {
@@ -100,10 +103,15 @@ type organization struct {
 	client      *organizations.Client
 	skipSCPs    bool
 	description parallel.Memo[struct{}, snapshot.Lookup[snapshot.Membership]]
-	enabled     parallel.Memo[struct{}, bool]
+	enabled     parallel.Memo[struct{}, []types.PolicyType]
 	parents     parallel.Memo[string, string]
-	levels      parallel.Memo[string, snapshot.PolicyLevel]
+	levels      parallel.Memo[levelKey, snapshot.PolicyLevel]
 	documents   parallel.Memo[string, string]
+}
+
+type levelKey struct {
+	target     string
+	policyType types.PolicyType
 }
 
 func (c *Collector) newOrganization(cfg aws.Config) *organization {
@@ -139,7 +147,7 @@ func (o *organization) describe(ctx context.Context) (snapshot.Lookup[snapshot.M
 		}
 		membership := snapshot.Membership{ID: aws.ToString(out.Organization.Id), ManagementAccount: aws.ToString(out.Organization.MasterAccountId)}
 		if out.Organization.FeatureSet == types.OrganizationFeatureSetConsolidatedBilling {
-			membership.SCPs.State = snapshot.Absent
+			membership.SCPs.State, membership.RCPs.State, membership.NoTagPolicies = snapshot.Absent, snapshot.Absent, true
 		}
 		return snapshot.Have(membership), nil
 	})
@@ -154,40 +162,55 @@ func (o *organization) membership(ctx context.Context, account string) (snapshot
 	m := &membership.Value
 	var chain []string
 	var chainErr error
-	var enabled bool
+	var enabled []types.PolicyType
+	isMember := account != m.ManagementAccount
 	parallel.Do(
 		func() { chain, chainErr = o.ancestry(ctx, account) },
 		func() {
-			if account != m.ManagementAccount {
-				enabled, err = o.scpsEnabled(ctx)
+			if isMember {
+				enabled, err = o.enabledTypes(ctx)
 			}
 		})
 	if chainErr == nil {
 		m.Path = m.ID + "/" + strings.Join(chain[:len(chain)-1], "/") + "/"
 	}
-	if err == nil && !enabled {
-		m.SCPs.State = snapshot.Absent
-		return membership, nil
+	m.NoTagPolicies = isMember && err == nil && !slices.Contains(enabled, types.PolicyTypeTagPolicy)
+
+	attached := func(policyType types.PolicyType) (none snapshot.Lookup[[]snapshot.PolicyLevel], _ error) {
+		if err == nil && !slices.Contains(enabled, policyType) {
+			return snapshot.Missing[[]snapshot.PolicyLevel](), nil
+		}
+		if err := errors.Join(err, chainErr); err != nil {
+			return none, err
+		}
+		levels, err := parallel.Map(chain, func(target string) (snapshot.PolicyLevel, error) { return o.level(ctx, levelKey{target, policyType}) })
+		if err != nil {
+			return none, err
+		}
+		return snapshot.Have(levels), nil
 	}
-	if err := errors.Join(err, chainErr); err != nil {
-		return membership, err
-	}
-	levels, err := parallel.Map(chain, func(target string) (snapshot.PolicyLevel, error) { return o.level(ctx, target) })
-	if err == nil {
-		m.SCPs = snapshot.Have(levels)
-	}
-	return membership, err
+	var scpErr, rcpErr error
+	parallel.Do(
+		func() { m.SCPs, scpErr = attached(types.PolicyTypeServiceControlPolicy) },
+		func() { m.RCPs, rcpErr = attached(types.PolicyTypeResourceControlPolicy) })
+	m.RCPs.Failures = failuresOf(rcpErr)
+	return membership, scpErr
 }
 
-func (o *organization) scpsEnabled(ctx context.Context) (bool, error) {
-	return o.enabled.Get(struct{}{}, func() (bool, error) {
+// enabledTypes returns the types of policy that the organization has turned on.
+func (o *organization) enabledTypes(ctx context.Context) ([]types.PolicyType, error) {
+	return o.enabled.Get(struct{}{}, func() ([]types.PolicyType, error) {
 		roots, err := awsclient.AllPages(ctx, organizations.NewListRootsPaginator(o.client, &organizations.ListRootsInput{}),
 			func(page *organizations.ListRootsOutput) []types.Root { return page.Roots })
-		return slices.ContainsFunc(roots, func(root types.Root) bool {
-			return slices.ContainsFunc(root.PolicyTypes, func(p types.PolicyTypeSummary) bool {
-				return p.Type == types.PolicyTypeServiceControlPolicy && p.Status != types.PolicyTypeStatusPendingEnable
-			})
-		}), err
+		var enabled []types.PolicyType
+		for _, root := range roots {
+			for _, p := range root.PolicyTypes {
+				if p.Status != types.PolicyTypeStatusPendingEnable {
+					enabled = append(enabled, p.Type)
+				}
+			}
+		}
+		return enabled, err
 	})
 }
 
@@ -215,20 +238,25 @@ func (o *organization) ancestry(ctx context.Context, account string) ([]string, 
 	return chain, nil
 }
 
-func (o *organization) level(ctx context.Context, target string) (snapshot.PolicyLevel, error) {
-	return o.levels.Get(target, func() (snapshot.PolicyLevel, error) {
-		input := &organizations.ListPoliciesForTargetInput{TargetId: &target, Filter: types.PolicyTypeServiceControlPolicy}
+func (o *organization) level(ctx context.Context, key levelKey) (snapshot.PolicyLevel, error) {
+	return o.levels.Get(key, func() (snapshot.PolicyLevel, error) {
+		input := &organizations.ListPoliciesForTargetInput{TargetId: &key.target, Filter: key.policyType}
 		summaries, err := awsclient.AllPages(ctx, organizations.NewListPoliciesForTargetPaginator(o.client, input),
 			func(page *organizations.ListPoliciesForTargetOutput) []types.PolicySummary { return page.Policies })
 		if err != nil {
 			return snapshot.PolicyLevel{}, err
+		}
+		if key.policyType == types.PolicyTypeResourceControlPolicy {
+			summaries = lists.Filter(summaries, func(summary types.PolicySummary) bool {
+				return aws.ToString(summary.Name) != fullAccessRCP || !summary.AwsManaged
+			})
 		}
 		policies, err := parallel.Map(summaries, func(summary types.PolicySummary) (snapshot.Policy, error) {
 			document, err := o.document(ctx, aws.ToString(summary.Id))
 			return snapshot.Policy{Name: aws.ToString(summary.Name), Document: document}, err
 		})
 		slices.SortFunc(policies, func(a, b snapshot.Policy) int { return cmp.Compare(a.Name, b.Name) })
-		return snapshot.PolicyLevel{Target: target, Policies: policies}, err
+		return snapshot.PolicyLevel{Target: key.target, Policies: policies}, err
 	})
 }
 

@@ -29,7 +29,10 @@ func organizationAccounts() []*accounttest.Account {
 		if account.ID == testAccount {
 			scps = snapshot.Missing[[]snapshot.PolicyLevel]()
 		}
-		account.Organization = snapshot.Have(snapshot.Membership{ID: "o-1", ManagementAccount: testAccount, Path: "o-1/r-1/ou-1/", SCPs: scps})
+		account.Organization = snapshot.Have(snapshot.Membership{
+			ID: "o-1", ManagementAccount: testAccount, Path: "o-1/r-1/ou-1/",
+			SCPs: scps, RCPs: snapshot.Missing[[]snapshot.PolicyLevel](), NoTagPolicies: account.ID != testAccount,
+		})
 	}
 	return accounts
 }
@@ -128,7 +131,7 @@ func TestSimulate(t *testing.T) {
 	}
 	c := newTestCollector(t, server, Options{})
 	s := collectWith(t, c)
-	same(t, "organization", prod.Organization.Value, s.Accounts[0].Organization.Value)
+	same(t, "SCPs are unread", true, s.Accounts[0].SCPsUnread())
 	questions := questionsFor(prod)
 	c.Simulate(t.Context(), s, s.Accounts[0], QuestionSet{Questions: questions})
 	for _, q := range questions {

@@ -36,7 +36,7 @@ type Owner struct {
 var ErrUnowned = errors.New("the resource has no ownership tags left")
 
 // pinnedKeys are context keys that say what a request is for.
-var pinnedKeys = []string{"ec2:CreateAction", "iam:PassedToService"}
+var pinnedKeys = []string{"ec2:CreateAction", "iam:PassedToService", "kms:ViaService"}
 
 // Derive returns the narrowest statements that allow every need.
 func Derive(needs []Need, owner Owner) ([]Statement, error) {

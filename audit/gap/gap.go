@@ -54,6 +54,7 @@ const (
 	EKS             Part = "eks"
 	Images          Part = "images"
 	Kubernetes      Part = "kubernetes"
+	Keys            Part = "keys"
 	LaunchTemplates Part = "launch_templates"
 	NodeGroups      Part = "node_groups"
 	NodeRoles       Part = "node_roles"

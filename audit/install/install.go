@@ -95,6 +95,14 @@ type Install struct {
 	Images                  Fact[[]snapshot.Image]
 	// CloudTrail says whether the controller's calls could be read.
 	CloudTrail snapshot.State
+	// Endpoints is Absent if nothing shows in which VPC the controller runs.
+	Endpoints        snapshot.Lookup[Endpoints]
+	MetadataDefaults snapshot.MetadataDefaults
+	// Keys are those of its classes' disks. They are Skipped, and may be incomplete, if
+	// the scanner was denied a read that would show them.
+	Keys snapshot.Lookup[[]*Key]
+	// FailedLaunches are those that a key may have ended, with no success since.
+	FailedLaunches []snapshot.FailedLaunch
 	// Refusals holds the newest of each kind of call that AWS denied to the controller.
 	Refusals []Refusal
 }
@@ -115,6 +123,7 @@ func (in *Install) Unread() []gap.Part {
 		gap.CNIRole: in.CNIRole.State, gap.Images: in.Images.State, gap.LaunchTemplates: in.LaunchTemplates.State,
 		gap.NodeRoles: in.NodeRoles.State, gap.Nodes: in.Nodes.State, gap.Profiles: in.Profiles.State,
 		gap.Queue: in.Queue.State, gap.SecurityGroups: in.SecurityGroups.State, gap.Subnets: in.Subnets.State,
+		gap.Keys: in.Keys.State,
 	}
 	return lists.Filter(lists.Keys(states), func(part gap.Part) bool { return states[part] == snapshot.Unread })
 }
@@ -142,14 +151,16 @@ const (
 	FromLaunchTemplate Source = "launch-template"
 	FromGrants         Source = "grants"
 
-	FromAddon        Source = "add-on"
-	FromCloudTrail   Source = "cloudtrail"
-	FromDiscoveryTag Source = "discovery-tag"
-	FromEKS          Source = "eks"
-	FromNodes        Source = "nodes"
-	FromProfile      Source = "instance-profile"
-	FromSubnets      Source = "subnets"
-	FromUsualName    Source = "usual-name"
+	FromAddon         Source = "add-on"
+	FromCloudTrail    Source = "cloudtrail"
+	FromDiscoveryTag  Source = "discovery-tag"
+	FromEKS           Source = "eks"
+	FromImage         Source = "image"
+	FromRegionDefault Source = "region-default"
+	FromNodes         Source = "nodes"
+	FromProfile       Source = "instance-profile"
+	FromSubnets       Source = "subnets"
+	FromUsualName     Source = "usual-name"
 	// FromFormat1 is a conclusion that the first release saved without its source.
 	FromFormat1 Source = "snapshot"
 	Assumed     Source = "assumed"
@@ -269,6 +280,8 @@ type Settings struct {
 	ReportedClusters []string
 	// Versions holds Karpenter's version by cluster name, and under "" for all.
 	Versions map[string]karpenter.Range
+	// Accounts are all that the scan covers. They are left out while any is being read.
+	Accounts []*snapshot.Account
 	// Change is nil unless the account is as a plan or policy file would leave it.
 	Change *Change
 }

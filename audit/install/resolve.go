@@ -53,6 +53,8 @@ type resolution struct {
 	result   *Account
 	// before is the pass over Change.Before, or nil.
 	before *resolution
+	// others holds, by ID, the other accounts whose keys the installs use.
+	others map[string]*observations
 
 	// clusters holds every cluster that may run Karpenter, by region and name.
 	clusters []*cluster
@@ -126,6 +128,8 @@ func (a *resolution) describe(c *cluster) *Install {
 	a.describeClasses(c)
 	a.describeNodeRoles(c)
 	a.describeCNI(c)
+	a.describeGuardrails(c)
+	a.describeKeys(c)
 	for _, role := range in.Roles() {
 		a.need(c, gap.Policies, a.roleFailures(role))
 	}

@@ -139,6 +139,10 @@ listing:
   - {key: karpenter.sh/managed-by, versions: 0.28..0.37}
   - {key: "eks:eks-cluster-name", value: "{cluster}", versions: 1.1..}
 
+# These turn instance metadata tags off in their launch templates. The others leave
+# them to the account's default.
+disables_metadata_tags: 1.1..
+
 # A call that names a feature is needed only where rego/lib/features sees that
 # feature in use. Each text completes "needed only if".
 features:

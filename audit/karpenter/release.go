@@ -55,12 +55,13 @@ type Event struct {
 
 // dataFile is the content of karpenter.yaml.
 type dataFile struct {
-	Known           Range            `yaml:"known"`
-	Eras            []Era            `yaml:"eras"`
-	Tags            []knownTag       `yaml:"tags"`
-	VersionMarkers  []versionMarker  `yaml:"version_markers"`
-	AssumedVersions []assumedVersion `yaml:"assumed_versions"`
-	Release         `yaml:",inline"`
+	Known                Range            `yaml:"known"`
+	Eras                 []Era            `yaml:"eras"`
+	Tags                 []knownTag       `yaml:"tags"`
+	VersionMarkers       []versionMarker  `yaml:"version_markers"`
+	AssumedVersions      []assumedVersion `yaml:"assumed_versions"`
+	DisablesMetadataTags Range            `yaml:"disables_metadata_tags"`
+	Release              `yaml:",inline"`
 }
 
 var data = sync.OnceValue(func() dataFile { return decode[dataFile]("karpenter.yaml", source) })

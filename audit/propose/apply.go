@@ -20,6 +20,11 @@ type handler struct {
 
 // handlers are in the order of creation: each after what it may refer to.
 var handlers = []handler{
+	{tfplan.Key, (*applier).destroyKey, (*applier).putKey},
+	{tfplan.KeyPolicy, (*applier).destroyKeyPolicy, (*applier).putKeyPolicy},
+	{tfplan.KeyAlias, (*applier).destroyAlias, (*applier).putAlias},
+	{tfplan.DefaultKey, (*applier).destroyDefaultKey, (*applier).putDefaultKey},
+	{tfplan.EncryptionByDefault, (*applier).destroyEncryptionByDefault, (*applier).putEncryptionByDefault},
 	{tfplan.Policy, (*applier).destroyPolicy, (*applier).putPolicy},
 	{tfplan.OIDCProvider, (*applier).destroyProvider, (*applier).putProvider},
 	{tfplan.Role, (*applier).destroyRole, (*applier).putRole},
@@ -38,6 +43,7 @@ var handlers = []handler{
 	{tfplan.QueuePolicy, (*applier).destroyQueuePolicy, (*applier).putQueuePolicy},
 	{tfplan.EventRule, (*applier).destroyRule, (*applier).putRule},
 	{tfplan.EventTarget, (*applier).destroyTarget, (*applier).putTarget},
+	{tfplan.KeyGrant, (*applier).destroyGrant, (*applier).putGrant},
 }
 
 // applier applies a plan to the observations of one account. It takes in every
@@ -173,6 +179,7 @@ func editableCopy(live *snapshot.Account) *snapshot.Account {
 	for name, liveRegion := range live.Regions {
 		region := *liveRegion
 		region.Queues, region.EKS = maps.Clone(region.Queues), maps.Clone(region.EKS)
+		region.Encryption.Keys, region.Encryption.AliasTargets = maps.Clone(region.Encryption.Keys), maps.Clone(region.Encryption.AliasTargets)
 		for clusterName, liveCluster := range liveRegion.EKS {
 			cluster := *liveCluster
 			cluster.Associations, cluster.Addons = maps.Clone(cluster.Associations), maps.Clone(cluster.Addons)

@@ -93,6 +93,7 @@ func liveSnapshot() *snapshot.Snapshot {
 			}}),
 			NodeGroups: snapshot.Have([]snapshot.Instance{}), LaunchTemplates: snapshot.Have([]snapshot.LaunchTemplate{}),
 			Events: snapshot.Have([]snapshot.Event{}), ClusterNames: snapshot.Have([]string{"shop"}),
+			Encryption: snapshot.Encryption{DefaultKey: snapshot.Have(snapshot.DefaultEBSKey), FailedLaunches: snapshot.Have([]snapshot.FailedLaunch{})},
 			EKS: map[string]*snapshot.EKSCluster{"shop": {
 				ControlPlane:    snapshot.Have(snapshot.ControlPlane{Issuer: issuer, AuthenticationMode: "API"}),
 				ServiceAccounts: snapshot.Have([]snapshot.ServiceAccount{"kube-system:scaler"}),

@@ -33,6 +33,10 @@ func (a *applier) arn(r *tfplan.Resource) string {
 		}
 	case tfplan.Queue:
 		return a.regionalARN(r, "sqs", r.Name())
+	case tfplan.Key:
+		return a.regionalARN(r, "kms", "key/"+r.Name())
+	case tfplan.KeyAlias:
+		return a.regionalARN(r, "kms", "alias/"+strings.TrimPrefix(r.Name(), "alias/"))
 	case tfplan.EventRule:
 		return a.ruleARN(r, r.After, r.Name())
 	}

@@ -12,11 +12,13 @@ import (
 )
 
 // warning is a message that is worth showing if an install uses its subject: an
-// ARN, wholeAccount, or the result of accessEntrySubject or associationSubject.
+// ARN, wholeAccount, or the result of one of the functions below.
 type warning struct{ subject, message string }
 
 // wholeAccount is the subject of a warning that is always shown.
 const wholeAccount = ""
+
+func encryptionSubject(region string) string { return region + " encryption" }
 
 func accessEntrySubject(clusterARN, role string) string { return clusterARN + " access entry " + role }
 
@@ -85,6 +87,11 @@ func usedBy(installs []*install.Install, account *snapshot.Account) map[string]a
 				used[rule.ARN] = rule
 			}
 		}
+		encryption := account.Regions[in.Region].Encryption
+		used[encryptionSubject(in.Region)] = []any{encryption.DefaultKey, encryption.ByDefault, encryption.AliasTargets}
+		for _, key := range in.Keys.Value {
+			used[key.ARN] = encryption.Keys[key.ARN]
+		}
 		addCluster(used, account, in, in.Region, in.Name)
 		addCluster(used, account, in, in.Host.Value.Region, in.Host.Value.Name)
 	}
@@ -123,6 +130,11 @@ func (r *Result) uncheckedInKubernetes(live, planned *install.Install) []string 
 	}
 	for _, role := range live.NodeRoles.Value {
 		replaces(role, r.Change.Renamed[role], "the EC2NodeClass")
+	}
+	for _, key := range live.Keys.Value {
+		if key.Source == install.FromNodes {
+			replaces(key.ARN, r.Change.Renamed[key.ARN], "the EC2NodeClass")
+		}
 	}
 	replaces(live.Queue.Value.ARN, r.Change.Renamed[live.Queue.Value.ARN], "Karpenter's interruption queue setting")
 

@@ -15,6 +15,8 @@ type Account struct {
 	Partition string `json:"partition"`
 	// Organization is Absent for an account that belongs to none.
 	Organization Lookup[Membership] `json:"organization"`
+	// TagPolicy is the effective tag policy's document.
+	TagPolicy Lookup[string] `json:"tagPolicy,omitzero"`
 	// RoleList and ProfileList hold all of the account's, ordered by ARN. An entry
 	// in Roles or Profiles says more, and wins.
 	RoleList      Lookup[[]ListedRole]               `json:"roleList,omitzero"`
@@ -50,12 +52,19 @@ type Membership struct {
 	// SCPs runs from the root down to the account. It is Absent where none
 	// applies: in the management account, or with the policy type turned off.
 	SCPs Lookup[[]PolicyLevel] `json:"scps"`
+	// RCPs are the resource control policies, likewise, without the full Allow that
+	// is fixed at every level. They hold their own failures.
+	RCPs Lookup[[]PolicyLevel] `json:"rcps,omitzero"`
+	// NoTagPolicies says that the organization is known to have that type turned off.
+	NoTagPolicies bool `json:"noTagPolicies,omitzero"`
 }
 
-// WithoutSCPs returns an account's place in its organization with the SCPs left out.
+// WithoutSCPs returns an account's place in its organization with the SCPs left out,
+// and the RCPs that are read along with them.
 func WithoutSCPs(place Lookup[Membership]) Lookup[Membership] {
 	if place.State != Absent {
 		place.Value.SCPs = Lookup[[]PolicyLevel]{State: Skipped}
+		place.Value.RCPs = place.Value.SCPs
 		return Have(place.Value)
 	}
 	return place

@@ -29,7 +29,8 @@ type ControlPlane struct {
 	AuthenticationMode string    `json:"authenticationMode"`
 	AutoMode           bool      `json:"autoMode,omitzero"`
 	CreatedAt          time.Time `json:"createdAt,omitzero"`
-	// Subnets and SecurityGroup hold the IDs of the cluster's own.
+	// VPC, Subnets and SecurityGroup hold the IDs of the cluster's own.
+	VPC           string   `json:"vpc,omitempty"`
 	Subnets       []string `json:"subnets,omitempty"`
 	SecurityGroup string   `json:"securityGroup,omitempty"`
 }

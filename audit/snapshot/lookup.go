@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
 )
@@ -93,6 +94,12 @@ func (l Lookup[T]) Found() bool { return l.State == Found }
 // Tried reports whether the look-up has an outcome, if only a failure.
 func (l Lookup[T]) Tried() bool {
 	return l.State != Unread || len(l.Failures) > 0 || l.ReportedElsewhere
+}
+
+// IsInDoubt reports whether the look-up was tried and is Unread, for any reason but a
+// denial. It is for the reads that a scanner's policy may leave out.
+func (l Lookup[T]) IsInDoubt() bool {
+	return l.State == Unread && (l.ReportedElsewhere || slices.ContainsFunc(l.Failures, func(f Failure) bool { return f.Refusal == "" }))
 }
 
 // Put stores an entry in a map that may be nil.

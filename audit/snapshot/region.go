@@ -19,6 +19,11 @@ type Region struct {
 	// Images is keyed by ID. A deregistered image is Absent.
 	Images map[string]Lookup[Image] `json:"images,omitempty"`
 
+	// Endpoints is keyed by the VPC's ID.
+	Endpoints        map[string]Lookup[[]VPCEndpoint] `json:"vpcEndpoints,omitempty"`
+	MetadataDefaults Lookup[MetadataDefaults]         `json:"metadataDefaults,omitzero"`
+	Encryption       Encryption                       `json:"encryption,omitzero"`
+
 	// ClusterNames lists all EKS clusters, and EKS holds what was read of them.
 	ClusterNames Lookup[[]string]       `json:"eksClusterNames,omitzero"`
 	EKS          map[string]*EKSCluster `json:"eksClusters,omitempty"`
@@ -109,6 +114,8 @@ type Image struct {
 	OwnerAlias   string `json:"ownerAlias,omitempty"`
 	Public       bool   `json:"public,omitzero"`
 	Tags         Tags   `json:"tags,omitempty"`
+	// EncryptedSnapshots holds the IDs of those behind its disks, by device.
+	EncryptedSnapshots map[string]string `json:"encryptedSnapshots,omitempty"`
 }
 
 // Queue is an SQS queue that was looked for.

@@ -189,8 +189,13 @@ Resources:
                   - ec2:DescribeLaunchTemplates
                   - ec2:DescribeRegions
                   - ec2:DescribeSecurityGroups
+                  - ec2:DescribeSnapshots
                   - ec2:DescribeSubnets
                   - ec2:DescribeVolumes
+                  - ec2:DescribeVpcEndpoints
+                  - ec2:GetEbsDefaultKmsKeyId
+                  - ec2:GetEbsEncryptionByDefault
+                  - ec2:GetInstanceMetadataDefaults
                   - eks:DescribeAccessEntry
                   - eks:DescribeAddon
                   - eks:DescribeCluster
@@ -212,6 +217,13 @@ Resources:
                   - iam:ListRolePolicies
                   - iam:ListRoles
                   - iam:SimulatePrincipalPolicy
+                  - kms:DescribeKey
+                  - kms:GetKeyPolicy
+                  - kms:ListAliases
+                  - kms:ListGrants
+                  - kms:ListKeyPolicies
+                  - kms:ListResourceTags
+                  - organizations:DescribeEffectivePolicy
                   - organizations:DescribeOrganization
                   - organizations:DescribePolicy
                   - organizations:ListAccounts

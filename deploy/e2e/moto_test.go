@@ -38,7 +38,9 @@ type cloud struct {
 	env    []string
 	// denied and hung each hold the name of an IAM operation, to refuse or never answer.
 	denied, hung atomic.Value
-	moto         http.Handler
+	// defaultKey holds the region's default key for disks.
+	defaultKey atomic.Value
+	moto       http.Handler
 }
 
 func startCloud(t *testing.T) *cloud {
@@ -48,6 +50,7 @@ func startCloud(t *testing.T) *cloud {
 	serve(t, address, []string{"MOTO_EC2_LOAD_DEFAULT_AMIS=false"}, "moto_server", "-H", host, "-p", port)
 
 	c := &cloud{t: t, moto: httputil.NewSingleHostReverseProxy(&url.URL{Scheme: "http", Host: address})}
+	c.defaultKey.Store("alias/aws/ebs")
 	proxy := httptest.NewServer(c)
 	t.Cleanup(proxy.Close)
 	c.config = aws.Config{Region: region, BaseEndpoint: &proxy.URL, Credentials: credentials.NewStaticCredentialsProvider("test", "test", "")}
@@ -73,6 +76,10 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "<ErrorResponse><Error><Code>AccessDenied</Code><Message>not authorized</Message></Error></ErrorResponse>", http.StatusForbidden)
 	case action == c.hung.Load():
 		<-r.Context().Done()
+	case action == "GetEbsDefaultKmsKeyId":
+		fmt.Fprintf(w, "<GetEbsDefaultKmsKeyIdResponse><kmsKeyId>%s</kmsKeyId></GetEbsDefaultKmsKeyIdResponse>", c.defaultKey.Load())
+	case action == "GetInstanceMetadataDefaults":
+		fmt.Fprint(w, "<GetInstanceMetadataDefaultsResponse><accountLevel/></GetInstanceMetadataDefaultsResponse>")
 	case strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".LookupEvents"):
 		fmt.Fprint(w, `{"Events": []}`)
 	case strings.HasSuffix(r.URL.Path, "/pod-identity-associations"):

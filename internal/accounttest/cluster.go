@@ -61,7 +61,7 @@ func (a *Account) AddCluster(region, name string) *Cluster {
 	c.Associate(ChartServiceAccount, c.Controller)
 	c.PutSubnet(c.Subnet, snapshot.Tags{})
 	snapshot.Put(&c.Region.SecurityGroups.ByID, c.SecurityGroup, snapshot.Have(snapshot.Resource{
-		ARN: a.ARN("ec2", region, "security-group/"+c.SecurityGroup), VPC: "vpc-1", Tags: snapshot.Tags{},
+		ARN: a.ARN("ec2", region, "security-group/"+c.SecurityGroup), VPC: VPC, Tags: snapshot.Tags{},
 	}))
 	c.PutImage(c.Image)
 	c.PutQueue(c.Queue)
@@ -76,7 +76,7 @@ func (a *Account) AddCluster(region, name string) *Cluster {
 func (c *Cluster) addControlPlane() {
 	c.EKS.ControlPlane = snapshot.Have(snapshot.ControlPlane{
 		Issuer: c.Issuer, IPFamily: "ipv4", AuthenticationMode: "API", CreatedAt: Now.Add(-90 * Day),
-		Subnets: []string{c.Subnet}, SecurityGroup: c.SecurityGroup,
+		VPC: VPC, Subnets: []string{c.Subnet}, SecurityGroup: c.SecurityGroup,
 	})
 	snapshot.Put(&c.EKS.Addons, snapshot.CNIAddon, snapshot.Have(snapshot.Addon{}))
 	snapshot.Put(&c.EKS.AccessEntries, c.NodeRole, snapshot.Have("EC2_LINUX"))
@@ -86,7 +86,7 @@ func (c *Cluster) addControlPlane() {
 // PutSubnet adds or replaces a subnet.
 func (c *Cluster) PutSubnet(id string, tags snapshot.Tags) {
 	snapshot.Put(&c.Region.Subnets.ByID, id, snapshot.Have(snapshot.Resource{
-		ARN: c.ARN("ec2", c.RegionName, "subnet/"+id), VPC: "vpc-1", Zone: c.RegionName + "a", Tags: tags,
+		ARN: c.ARN("ec2", c.RegionName, "subnet/"+id), VPC: VPC, Zone: c.RegionName + "a", Tags: tags,
 	}))
 }
 

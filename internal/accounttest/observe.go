@@ -105,6 +105,8 @@ func (a *Account) Answer(seen *snapshot.Account, q snapshot.Query) {
 	switch {
 	case q.Region == "":
 		a.answerGlobal(seen, q)
+	case q.IsAboutEncryption():
+		a.answerEncryption(&seen.Regions[q.Region].Encryption, q)
 	case q.Cluster == "":
 		a.answerRegional(seen.Regions[q.Region], q)
 	default:
@@ -130,6 +132,8 @@ func (a *Account) answerGlobal(seen *snapshot.Account, q snapshot.Query) {
 	switch q.Kind {
 	case snapshot.OrganizationQuery:
 		seen.Organization = outcome(a, q, a.Organization)
+	case snapshot.TagPolicyQuery:
+		seen.TagPolicy = outcome(a, q, a.TagPolicy)
 	case snapshot.RoleListQuery:
 		seen.RoleList = outcome(a, q, snapshot.Have(lists.Map(lists.Keys(a.Roles), func(arn string) snapshot.ListedRole {
 			return snapshot.ListedRole{ARN: arn, Trust: a.Roles[arn].Value.Trust}
@@ -194,6 +198,10 @@ func (a *Account) answerRegional(seen *snapshot.Region, q snapshot.Query) {
 		a.answerNetwork(&seen.SecurityGroups, held.SecurityGroups, q)
 	case snapshot.ImageQuery:
 		snapshot.Put(&seen.Images, q.Name, outcome(a, q, held.Images[q.Name]))
+	case snapshot.EndpointsQuery:
+		snapshot.Put(&seen.Endpoints, q.Name, outcome(a, q, snapshot.Have(held.Endpoints[q.Name].Value)))
+	case snapshot.MetadataDefaultsQuery:
+		seen.MetadataDefaults = outcome(a, q, snapshot.Have(held.MetadataDefaults.Value))
 	case snapshot.ClusterListQuery:
 		seen.ClusterNames = outcome(a, q, snapshot.Have(lists.Keys(held.EKS)))
 	case snapshot.QueueQuery:

@@ -56,7 +56,8 @@ func IsDeniedBySCP(err error) bool {
 
 // IsGrantable reports whether one more Allow for the scanner would cure err.
 func IsGrantable(err error) bool {
-	return IsDenied(err) && !strings.Contains(err.Error(), "explicit deny") && !strings.Contains(err.Error(), "service control policy")
+	mentions := func(cause string) bool { return strings.Contains(err.Error(), cause) }
+	return IsDenied(err) && !slices.ContainsFunc([]string{"explicit deny", "service control policy", "no resource-based policy allows"}, mentions)
 }
 
 func rootCause(err error) error {

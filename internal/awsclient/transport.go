@@ -185,7 +185,7 @@ func rateLimit(action string) (name string, burst int, perSecond rate.Limit) {
 
 var actionPrefixes = map[string]string{
 	"CloudTrail": "cloudtrail", "EC2": "ec2", "EKS": "eks", "EventBridge": "events",
-	"IAM": "iam", "Organizations": "organizations", "SQS": "sqs", "STS": "sts",
+	"IAM": "iam", "KMS": "kms", "Organizations": "organizations", "SQS": "sqs", "STS": "sts",
 }
 
 // actionOf turns the SDK's names for a call into its IAM action.

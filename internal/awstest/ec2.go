@@ -30,12 +30,17 @@ var ec2Handlers = map[string]handler{
 	},
 	"DescribeInstances": func(r *request) any {
 		instances := slices.Concat(r.region().Nodes.Value, r.region().NodeGroups.Value)
-		return r.describe("reservationSet", lists.Map(instances, func(in snapshot.Instance) ec2Item {
+		return r.describe("reservationSet", slices.Concat(r.failedLaunches(), lists.Map(instances, func(in snapshot.Instance) ec2Item {
 			return ec2Item{id: in.ID, state: in.State, tags: in.Tags, render: func() xml {
 				return element("instancesSet", element("item", instanceXML(in)))
 			}}
-		}))
+		})))
 	},
+	"DescribeSnapshots":           describeSnapshots,
+	"DescribeVpcEndpoints":        describeEndpoints,
+	"GetEbsDefaultKmsKeyId":       getDefaultKey,
+	"GetEbsEncryptionByDefault":   getEncryptionByDefault,
+	"GetInstanceMetadataDefaults": getMetadataDefaults,
 	"DescribeInstanceAttribute": func(r *request) any {
 		return element("disableApiTermination", field("value", slices.Contains(r.Protected, r.Params.Get("InstanceId"))))
 	},
@@ -63,7 +68,7 @@ var ec2Handlers = map[string]handler{
 		return r.describe("imagesSet", lists.Map(values(r.region().Images), func(image snapshot.Image) ec2Item {
 			return ec2Item{id: image.ID, tags: image.Tags, render: func() xml {
 				return join(field("imageId", image.ID), field("name", image.Name), field("architecture", image.Architecture), field("imageOwnerId", image.Owner),
-					field("imageOwnerAlias", image.OwnerAlias), field("isPublic", image.Public), ec2Tags(image.Tags))
+					field("imageOwnerAlias", image.OwnerAlias), field("isPublic", image.Public), ec2Tags(image.Tags), encryptedDisksXML(image))
 			}}
 		}))
 	},
@@ -71,9 +76,9 @@ var ec2Handlers = map[string]handler{
 
 // ec2Item is what filters can see of a resource.
 type ec2Item struct {
-	id, state, attachedTo string
-	tags                  snapshot.Tags
-	render                func() xml
+	id, state, reason, attachedTo string
+	tags                          snapshot.Tags
+	render                        func() xml
 }
 
 func resourceItem(resource snapshot.Resource, idField string, more ...xml) ec2Item {
@@ -120,6 +125,8 @@ func (item ec2Item) passes(filters map[string][]string) bool {
 		switch {
 		case name == "tag-key":
 			values = lists.Keys(item.tags)
+		case name == "state-reason-code":
+			values = []string{item.reason}
 		case name == "instance-state-name":
 			values = []string{item.state}
 		case name == "attachment.instance-id":

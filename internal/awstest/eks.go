@@ -37,7 +37,7 @@ var eksHandlers = map[string]handler{
 			"name": name, "createdAt": plane.CreatedAt.Unix(), "identity": object{"oidc": object{"issuer": "https://" + plane.Issuer}},
 			"kubernetesNetworkConfig": object{"ipFamily": plane.IPFamily}, "accessConfig": object{"authenticationMode": plane.AuthenticationMode},
 			"computeConfig":      object{"enabled": plane.AutoMode},
-			"resourcesVpcConfig": object{"subnetIds": plane.Subnets, "clusterSecurityGroupId": plane.SecurityGroup},
+			"resourcesVpcConfig": object{"vpcId": plane.VPC, "subnetIds": plane.Subnets, "clusterSecurityGroupId": plane.SecurityGroup},
 		}}
 	}),
 	"ListPodIdentityAssociations": withCluster(func(r *request, c *snapshot.EKSCluster, _ string) any {

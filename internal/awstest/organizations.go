@@ -9,10 +9,22 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
+const (
+	scpType       = "SERVICE_CONTROL_POLICY"
+	rcpType       = "RESOURCE_CONTROL_POLICY"
+	tagPolicyType = "TAG_POLICY"
+)
+
 var organizationHandlers = map[string]handler{
 	"DescribeOrganization": inOrganization(func(r *request) any {
 		membership := r.caller.Organization.Value
 		return object{"Organization": object{"Id": membership.ID, "MasterAccountId": membership.ManagementAccount, "FeatureSet": "ALL"}}
+	}),
+	"DescribeEffectivePolicy": inOrganization(func(r *request) any {
+		if r.Params.Get("PolicyType") != tagPolicyType || !r.caller.TagPolicy.Found() {
+			return refusal{http.StatusBadRequest, "EffectivePolicyNotFoundException", "No policy of this type is in effect."}
+		}
+		return object{"EffectivePolicy": object{"PolicyContent": r.caller.TagPolicy.Value, "PolicyType": tagPolicyType}}
 	}),
 	"ListAccounts": asAdministrator(func(r *request) any {
 		accounts, next := page(r, r.members(), "NextToken", "")
@@ -26,8 +38,11 @@ var organizationHandlers = map[string]handler{
 	}),
 	"ListRoots": asAdministrator(func(r *request) any {
 		var policyTypes []object
-		if len(r.levels()) > 0 {
-			policyTypes = append(policyTypes, object{"Type": "SERVICE_CONTROL_POLICY", "Status": "ENABLED"})
+		hasTagPolicy := slices.ContainsFunc(r.members(), func(a *snapshot.Account) bool { return a.TagPolicy.Found() })
+		for _, policyType := range []string{scpType, rcpType, tagPolicyType} {
+			if len(r.levels(policyType)) > 0 || (policyType == tagPolicyType && hasTagPolicy) {
+				policyTypes = append(policyTypes, object{"Type": policyType, "Status": "ENABLED"})
+			}
 		}
 		return object{"Roots": []object{{"PolicyTypes": policyTypes}}}
 	}),
@@ -44,7 +59,7 @@ var organizationHandlers = map[string]handler{
 	}),
 	"ListPoliciesForTarget": asAdministrator(func(r *request) any {
 		var policies []snapshot.Policy
-		for _, level := range r.levels() {
+		for _, level := range r.levels(r.Params.Get("Filter")) {
 			if level.Target == r.Params.Get("TargetId") {
 				policies = level.Policies
 			}
@@ -53,7 +68,7 @@ var organizationHandlers = map[string]handler{
 		return object{"NextToken": next, "Policies": lists.Map(policies, func(p snapshot.Policy) object { return object{"Id": "p-" + p.Name, "Name": p.Name} })}
 	}),
 	"DescribePolicy": asAdministrator(func(r *request) any {
-		for _, level := range r.levels() {
+		for _, level := range slices.Concat(r.levels(scpType), r.levels(rcpType)) {
 			for _, policy := range level.Policies {
 				if "p-"+policy.Name == r.Params.Get("PolicyId") {
 					return object{"Policy": object{"Content": policy.Document}}
@@ -87,6 +102,8 @@ func (r *request) members() []*snapshot.Account {
 	return slices.DeleteFunc(slices.Clone(r.world.Accounts), func(a *snapshot.Account) bool { return a.Organization.Value.ID != r.caller.Organization.Value.ID })
 }
 
-func (r *request) levels() []snapshot.PolicyLevel {
-	return slices.Concat(lists.Map(r.members(), func(a *snapshot.Account) []snapshot.PolicyLevel { return a.Organization.Value.SCPs.Value })...)
+func (r *request) levels(policyType string) []snapshot.PolicyLevel {
+	return slices.Concat(lists.Map(r.members(), func(a *snapshot.Account) []snapshot.PolicyLevel {
+		return map[string][]snapshot.PolicyLevel{scpType: a.Organization.Value.SCPs.Value, rcpType: a.Organization.Value.RCPs.Value}[policyType]
+	})...)
 }

@@ -182,7 +182,7 @@ func (r *request) read(in *http.Request) {
 func (r *request) answer() any {
 	services := map[string]map[string]handler{
 		"ec2": ec2Handlers, "iam": iamHandlers, "sts": stsHandlers, "eks": eksHandlers, "organizations": organizationHandlers,
-		"sqs": queueHandlers, "events": queueHandlers, "cloudtrail": trailHandlers,
+		"sqs": queueHandlers, "events": queueHandlers, "cloudtrail": trailHandlers, "kms": kmsHandlers,
 	}
 	if handle := services[r.service][r.operation]; handle != nil {
 		return handle(r)

@@ -22,6 +22,8 @@ const (
 	Queue           = "aws_sqs_queue"
 	EventRule       = "aws_cloudwatch_event_rule"
 	EventTarget     = "aws_cloudwatch_event_target"
+	Key             = "aws_kms_key"
+	KeyAlias        = "aws_kms_alias"
 	PolicyDocument  = "data.aws_iam_policy_document"
 )
 
@@ -35,6 +37,10 @@ const (
 	Association             = "aws_eks_pod_identity_association"
 	Addon                   = "aws_eks_addon"
 	QueuePolicy             = "aws_sqs_queue_policy"
+	KeyPolicy               = "aws_kms_key_policy"
+	KeyGrant                = "aws_kms_grant"
+	DefaultKey              = "aws_ebs_default_kms_key"
+	EncryptionByDefault     = "aws_ebs_encryption_by_default"
 )
 
 // keptAttributes lists the only attributes that are kept of a plan, by resource type.
@@ -57,11 +63,17 @@ var keptAttributes = map[string][]string{
 		"association_arn", "region", "cluster_name", "namespace", "service_account",
 		"role_arn", "target_role_arn", "disable_session_tags", "policy",
 	},
-	Addon:       {"arn", "region", "cluster_name", "addon_name", "preserve", "service_account_role_arn", "pod_identity_association"},
-	Queue:       {"arn", "id", "url", "region", "name", "name_prefix", "policy", "kms_master_key_id"},
-	QueuePolicy: {"region", "queue_url", "policy"},
-	EventRule:   {"arn", "id", "region", "name", "name_prefix", "event_bus_name", "event_pattern", "state", "is_enabled"},
-	EventTarget: {"arn", "region", "rule", "event_bus_name", "target_id", "role_arn", "input", "input_path", "input_transformer"},
+	Addon:               {"arn", "region", "cluster_name", "addon_name", "preserve", "service_account_role_arn", "pod_identity_association"},
+	Queue:               {"arn", "id", "url", "region", "name", "name_prefix", "policy", "kms_master_key_id"},
+	QueuePolicy:         {"region", "queue_url", "policy"},
+	EventRule:           {"arn", "id", "region", "name", "name_prefix", "event_bus_name", "event_pattern", "state", "is_enabled"},
+	EventTarget:         {"arn", "region", "rule", "event_bus_name", "target_id", "role_arn", "input", "input_path", "input_transformer"},
+	Key:                 {"arn", "id", "key_id", "region", "policy", "is_enabled", "customer_master_key_spec", "tags", "tags_all"},
+	KeyAlias:            {"arn", "region", "name", "name_prefix", "target_key_id"},
+	KeyPolicy:           {"region", "key_id", "policy"},
+	KeyGrant:            {"region", "key_id", "grant_id", "grantee_principal", "operations", "constraints"},
+	DefaultKey:          {"region", "key_arn"},
+	EncryptionByDefault: {"region", "enabled"},
 	// Of a look-up that is put off until apply, the plan still shows the name.
 	"data." + Role:    {"name"},
 	"data." + Cluster: {"name"},
@@ -73,7 +85,8 @@ var keptAttributes = map[string][]string{
 
 // unsupportedTypes are types that can change what is audited, but are not applied.
 var unsupportedTypes = regexp.MustCompile(
-	`^(aws_(cloudformation_stack|organizations_policy|iam_service_linked_role|ec2_tag)|awscc_(iam|eks|sqs|events|organizations)_)\w*$`)
+	`^(aws_(cloudformation_stack|organizations_policy|iam_service_linked_role|ec2_tag|vpc_endpoint|ec2_instance_metadata_defaults|kms_(replica|external))|` +
+		`awscc_(iam|eks|sqs|events|kms|organizations)_)\w*$`)
 
 var errUnknownAction = errors.New("the plan holds an action that this release does not know; upgrade karpaudit")
 

@@ -50,7 +50,14 @@ type Cluster struct {
 	// Queue is left out if nothing points to an interruption queue.
 	Queue *Queue `json:"queue,omitzero"`
 	// CloudTrail is found if the controller's recent calls were read.
-	CloudTrail State `json:"cloudtrail"`
+	CloudTrail       State            `json:"cloudtrail"`
+	MetadataDefaults MetadataDefaults `json:"metadata_defaults"`
+	// Keys are the customer managed KMS keys of its classes' disks.
+	Keys []Key `json:"keys"`
+	// KeysChecked is false if the scanner was denied a read that could show more of them.
+	KeysChecked bool `json:"keys_checked"`
+	// FailedLaunches are instances that a key may have ended, with no success since.
+	FailedLaunches []FailedLaunch `json:"failed_launches"`
 	// Refusals are calls that AWS was seen to deny to the controller.
 	Refusals []Refusal `json:"refusals"`
 }
@@ -145,6 +152,10 @@ func (v *View) cluster(c *install.Install) Cluster {
 		SecurityGroups:   describeResources(c.SecurityGroups.Value, c.Region),
 		Queue:            v.queue(c),
 		CloudTrail:       stateOf(c.CloudTrail),
+		MetadataDefaults: describeMetadataDefaults(c),
+		Keys:             lists.Map(c.Keys.Value, describeKey),
+		KeysChecked:      c.Keys.State != snapshot.Skipped,
+		FailedLaunches:   lists.Map(c.FailedLaunches, describeFailedLaunch),
 		Refusals:         lists.Map(c.Refusals, describeRefusal),
 	}
 	for i := range c.NodeGroups {

@@ -31,6 +31,9 @@ func (v *View) Principal(c *install.Install, arn string) access.Principal {
 	p := v.role(c, arn)
 	v.addPodIdentity(&p, c)
 	v.addSCPs(&p.Session)
+	if arn == c.Controller.Value {
+		v.addGuardrails(&p, c)
+	}
 	return p
 }
 
@@ -70,7 +73,7 @@ func (v *View) requireIMDSv2(c *install.Install) bool {
 }
 
 func (v *View) trust(arn string) access.Layer {
-	return access.Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}}
+	return ownedBy(v.account, access.Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}})
 }
 
 func (v *View) addIdentity(p *access.Principal, role snapshot.Role) {
@@ -184,17 +187,8 @@ func (v *View) trustsPods(trust access.Layer) bool {
 }
 
 func (v *View) sessionContext() iam.Context {
-	context := iam.Context{
-		"aws:CurrentTime": {v.now().UTC().Format(time.RFC3339)},
-		"aws:EpochTime":   {strconv.FormatInt(v.now().Unix(), 10)},
-	}
-	switch organization := v.account.Organization; organization.State {
-	case snapshot.Found:
-		setKnown(context, "aws:PrincipalOrgID", organization.Value.ID)
-		setKnown(context, "aws:PrincipalOrgPaths", organization.Value.Path)
-	case snapshot.Absent:
-		context["aws:PrincipalOrgID"], context["aws:PrincipalOrgPaths"] = nil, nil
-	case snapshot.Unread:
-	}
+	context := organizationKeys(v.account, "aws:Principal")
+	context["aws:CurrentTime"] = []string{v.now().UTC().Format(time.RFC3339)}
+	context["aws:EpochTime"] = []string{strconv.FormatInt(v.now().Unix(), 10)}
 	return context
 }

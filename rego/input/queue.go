@@ -53,7 +53,7 @@ func (v *View) queue(c *install.Install) *Queue {
 	queue := &Queue{
 		ARN:             live.ARN,
 		State:           stateOf(live.Attributes.State),
-		Policy:          access.Layer{Kind: iam.Resource},
+		Policy:          ownedBy(v.account, access.Layer{Kind: iam.Resource}),
 		KMSKey:          live.Attributes.Value.KMSKey,
 		Rules:           lists.Map(live.Rules.Value, func(rule snapshot.EventRule) EventRule { return v.eventRule(c, rule) }),
 		RulesState:      stateOf(live.Rules.State),

@@ -74,6 +74,7 @@ func (s *policySignatures) ofLaunch(launch Launch, resources map[string]Resource
 	for _, keys := range append(slices.Clip(launch.Volumes), launch.NetworkInterface) {
 		s.writeContext(keys)
 	}
+	s.write(node.Context["ec2:MetadataHttpTokens"]...)
 	s.writeTags(launch.Tags)
 	s.writeTags(node.MissingTags)
 	s.writeResource(node.Resource)

@@ -27,6 +27,18 @@ for_reason(role, reason, actions) := "See this report's gaps and notes for why, 
 	reason.kind == "no-allow"
 	iam.layer(reason.layer).grants
 } else := sprintf("Remove or narrow %s.", [text.statement(reason)]) if {
+	reason.kind == "deny"
+	iam.layer(reason.layer).names_principals
+	not iam.layer(reason.layer).shared
+} else := sprintf("Give the tag %s, in the node class's spec.tags, a value and capitalization that the tag policy allows.", [
+	text.list(_demanded_tags(reason)),
+]) if {
+	reason.layer == "tag-policy"
+} else := sprintf("Narrow %s, in the %s, so that it leaves out %s here.", [
+	text.statement(reason),
+	iam.layer(reason.layer).label, text.list(actions),
+]) if {
+	reason.kind == "deny"
 	iam.layer(reason.layer).names_principals
 } else := sprintf("Set the tag %s in the node class's spec.tags as %s demands, or change that statement.", [
 	text.list(tags),

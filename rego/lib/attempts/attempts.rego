@@ -77,3 +77,7 @@ pass_role(arn, service) := on_arn("iam:PassRole", arn, {"context": {
 	"iam:PassedToService": [service],
 	"iam:AssociatedResourceArn": [regional_arn("ec2", "instance/*")],
 }})
+
+# METADATA
+# description: The organization keys of a service that acts for the same account that a trust or queue policy is in.
+source_organization(layer) := {replace(key, "aws:Resource", "aws:Source"): values | some key, values in layer.context}

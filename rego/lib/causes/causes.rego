@@ -12,7 +12,7 @@ import data.lib.refusals
 # description: Why attempts that should be allowed are not.
 denied(principal, attempts) := _groups(principal.arn, [outcome |
 	some attempt in attempts
-	decision := iam.decide(principal, attempt.request)
+	decision := iam.decide_with(principal, attempt.request, object.get(attempt, "layers", []))
 	decision.verdict != "allowed"
 	some outcome in array.concat(_denial_outcomes(attempt, decision), _simulated_outcomes(principal, attempt, decision))
 ])
@@ -26,7 +26,8 @@ _denial_outcomes(attempt, decision) := [_outcome(attempt, decision, reason) |
 # METADATA
 # description: Why attempts that should be denied are not.
 allowed(principal, attempts) := _groups(principal.arn, [_outcome(attempt, decision, reason) |
-	some attempt in attempts
+	some bare in attempts
+	attempt := object.union(bare, {"request": {"any_route": true}})
 	decision := iam.decide(principal, attempt.request)
 	decision.verdict != "denied"
 	some reason in decision.reasons

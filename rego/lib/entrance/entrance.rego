@@ -22,16 +22,8 @@ by_pod_identity(role) := {"caller": pods, "attempts": session(role, assumed, con
 	assumed := [arn | some arn in [role.pod_identity.via, role.arn]; arn != ""][0]
 	context := object.union(
 		{"aws:SourceAccount": [input.account.id], "aws:SourceArn": [_association_cluster(role)]},
-		{key: role.context[principal_key] | some key, principal_key in _organization_keys},
+		attempts.source_organization(role.trust),
 	)
-}
-
-# The cluster and the role that EKS assumes are in one account, so in one organization.
-_organization_keys := {
-	"aws:SourceOrgID": "aws:PrincipalOrgID",
-	"aws:SourceOrgPaths": "aws:PrincipalOrgPaths",
-	"aws:ResourceOrgID": "aws:PrincipalOrgID",
-	"aws:ResourceOrgPaths": "aws:PrincipalOrgPaths",
 }
 
 _association_cluster(role) := role.pod_identity.cluster_arn if {
@@ -53,7 +45,8 @@ to_target_role(target) := session(target, target.arn, {"sts:ExternalId": [extern
 # description: The calls that open a role's Pod Identity session on the role `arn`.
 session(role, arn, context) := [attempts.on_arn(action, arn, fields) |
 	tags := role.pod_identity.session_tags
-	fields := {"request_tags": tags, "unknown_tags": role.unknown_tags, "context": context}
+	assumed := [other | some other in [object.get(role.pod_identity, "via_session", role), role]; other.arn == arn][0]
+	fields := object.union(_tags_of(assumed), {"request_tags": tags, "unknown_tags": role.unknown_tags, "context": context})
 	some action in array.concat(["sts:AssumeRole"], ["sts:TagSession" | count(tags) > 0])
 ]
 
@@ -62,5 +55,19 @@ session(role, arn, context) := [attempts.on_arn(action, arn, fields) |
 by_irsa(role, provider, subject, audience) := {"caller": {"type": "Federated", "id": provider}, "attempts": [attempt]} if {
 	issuer := regex.replace(provider, `^.*?:oidc-provider/`, "")
 	claims := {concat(":", [issuer, "sub"]): [subject], concat(":", [issuer, "aud"]): [audience]}
-	attempt := attempts.on_arn("sts:AssumeRoleWithWebIdentity", role.arn, {"context": claims})
+	network := [endpoint.context | some endpoint in endpoints(role, "sts")]
+	context := object.union_n(array.concat(network, [role.trust.context, claims]))
+	attempt := attempts.on_arn("sts:AssumeRoleWithWebIdentity", role.arn, object.union(_tags_of(role), {"context": context}))
+}
+
+# METADATA
+# description: The layer of the VPC endpoint through which a role's pod reaches a service, if there is one.
+endpoints(role, service) := [object.remove(endpoint, ["service", "region"]) |
+	some endpoint in role.endpoints
+	endpoint.service in {service, ""}
+]
+
+# Pod Identity's own tags are on the session, and not on the role.
+_tags_of(role) := {"resource_tags": own, "resource_tags_unread": role.tags_unread} if {
+	own := object.remove(role.tags, object.get(role, ["pod_identity", "session_tags"], {}))
 }

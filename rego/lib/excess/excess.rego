@@ -128,7 +128,7 @@ _with_passed_role(reach, service) := reach if {
 		"iam:PassedToService": [service],
 		"iam:AssociatedResourceArn": [],
 	}})
-	decision := iam.decide(input.controller, request.request)
+	decision := iam.decide(input.controller, object.union(request.request, {"any_route": true}))
 }
 
 # METADATA

@@ -22,8 +22,9 @@ of(action, "zonal-shift") := [attempts.on_arn(action, "*", {"context": context})
 	context := {"arc-zonal-shift:ResourceIdentifier": [input.cluster.arn]}
 ]
 
-of(action, "queue") := [attempts.on_arn(action, queue.arn, {"resource_tags_unread": true}) |
+of(action, "queue") := [object.union(attempt, {"layers": [queue.policy | queue.state == "found"]}) |
 	queue := input.cluster.queue
+	attempt := attempts.on_arn(action, queue.arn, {"resource_tags_unread": true})
 ]
 
 of(action, "ami-parameter") := [object.union(_ami_lookup(action, family), {"grant": _parameter("*")}) |

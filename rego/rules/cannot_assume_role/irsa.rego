@@ -15,7 +15,7 @@ _providers := {entrance.host_provider} if {
 	input.cluster.host.eks == "found"
 } else := {provider | input.cluster.host.eks == "absent"; some provider in _trusted_providers}
 
-_irsa_findings(provider) := _provider_findings(provider) | _web_identity_findings(provider)
+_irsa_findings(provider) := (_provider_findings(provider) | _web_identity_findings(provider)) | _sts_endpoint_findings(provider)
 
 _provider(arn) := object.get(input.account.oidc_providers, arn, {"state": "unread", "client_ids": []})
 

@@ -7,7 +7,9 @@ import data.lib.text
 
 _association := input.controller.pod_identity
 
-_pod_identity_findings := _eks_findings(input.controller.arn, input.controller.trust) if {
+_pod_identity_findings := _agent_findings | _role_findings
+
+_role_findings := _eks_findings(input.controller.arn, input.controller.trust) if {
 	_association.via == ""
 } else := {_missing_role(_association.via)} if {
 	_association.via_session.state == "absent"
@@ -33,10 +35,14 @@ _target_finding(group, attempts) := _trust_finding(group, _association.via, atte
 ]))
 
 _trust_finding(group, caller, attempts) := check.cured_by(check.finding(group, message), remedy) if {
-	message := sprintf("Pod Identity %s assume %s: its trust policy must let %s call %s.", [
-		text.cannot(group), text.name(group.role),
+	message := sprintf("Pod Identity %s assume %s: %s must let %s call %s.", [
+		text.cannot(group), text.name(group.role), _deciding_policy(group),
 		caller, text.list(group.evidence.actions),
 	])
 	actions := {attempt.request.action | some attempt in attempts}
 	remedy := sprintf("In the role's trust policy, allow %s for the principal %s.", [text.list(actions), caller])
 }
+
+_deciding_policy(group) := "the organization's RCPs" if {
+	startswith(group.cause, "rcp:")
+} else := "its trust policy"

@@ -104,7 +104,7 @@ _rules_without_role contains route.rule if {
 
 _queue_policy_faults(rules) := causes.refused("", _queue.policy, _eventbridge, [attempt |
 	some rule in rules
-	attempt := attempts.on_arn("sqs:SendMessage", _queue.arn, _on_behalf_of(rule))
+	attempt := attempts.on_arn("sqs:SendMessage", _queue.arn, object.union(_on_behalf_of(rule), {"resource_tags_unread": true}))
 ])
 
 _trust_faults(role, rules) := causes.refused(role.arn, role.trust, _eventbridge, [attempt |
@@ -117,8 +117,8 @@ _send_faults(role) := causes.refused_session(role.arn, _queue.policy, session, [
 	attempt := attempts.on_arn("sqs:SendMessage", _queue.arn, {"resource_tags_unread": true})
 }
 
-_on_behalf_of(rule) := {"context": {
+_on_behalf_of(rule) := {"context": object.union(attempts.source_organization(_queue.policy), {
 	"aws:SourceArn": [rule.arn],
 	"aws:SourceAccount": [input.account.id],
 	"aws:SecureTransport": ["true"],
-}}
+})}

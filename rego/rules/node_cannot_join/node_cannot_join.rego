@@ -40,7 +40,11 @@ _findings contains check.cured_by(check.finding(group, message), remedy) if {
 	some role in node_rights.roles
 	not _trusts_usual_name_in_china(role)
 	ec2 := {"type": "Service", "id": attempts.ec2_service}
-	some group in causes.refused(role.arn, role.trust, ec2, [attempts.on_arn("sts:AssumeRole", role.arn, {})])
+
+	# An RCP against confused deputies spares EC2 whether or not it names its source.
+	source := {key: values | count(role.trust.rcps) > 0; some key, values in attempts.source_organization(role.trust)}
+	attempt := attempts.on_arn("sts:AssumeRole", role.arn, {"resource_tags": role.tags, "context": source})
+	some group in causes.refused(role.arn, role.trust, ec2, [attempt])
 	message := sprintf("EC2 %s assume the node role %s, which leaves nodes without credentials.", [text.cannot(group), role.name])
 	remedy := sprintf("In the role's trust policy, allow sts:AssumeRole for the service %s.", [attempts.ec2_service])
 }

@@ -22,6 +22,7 @@ import data.rules.cannot_pass_role
 import data.rules.cannot_read
 import data.rules.cannot_tag
 import data.rules.cannot_terminate
+import data.rules.cannot_use_key
 import data.rules.interruption_broken
 
 checks := {check.skip("AWS refused calls under the live policies. Whether it would after the change was judged only by replaying them.")} if {
@@ -100,6 +101,14 @@ _explained(refusal) if {
 	_for_credentials(refusal)
 	some result in cannot_assume_role.checks
 	result.status == "fail"
+}
+
+# KMS blames the layer that it looked at last, and names no statement for a disabled key.
+_explained(refusal) if {
+	startswith(refusal.action, "kms:")
+	some result in cannot_use_key.checks
+	result.status in {"fail", "unknown"}
+	refusal.resource in array.concat([""], result.resources)
 }
 
 # Tagging during a launch and after it are the same action under different conditions.

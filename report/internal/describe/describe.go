@@ -46,7 +46,8 @@ func Path(c report.Citation, role string) string {
 	switch c.Layer {
 	case iam.Identity:
 		layer = ""
-	case iam.SCP, iam.Resource:
+	case iam.Boundary, iam.Session, iam.Trust:
+	default:
 		owner = ""
 	}
 	if policy == layer || policy == string(c.Layer) || (c.Layer == iam.Trust && policy == owner) {
