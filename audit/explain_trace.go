@@ -26,7 +26,7 @@ func (a *audit) traceAttempt(ctx context.Context, c *judgedCluster, role string,
 func (c *judgedCluster) callerOf(role string, attempt rego.Attempt) (*access.ParsedPrincipal, []access.Layer) {
 	switch admission := attempt.Admission; {
 	case admission == nil:
-		return new(access.Parser).Session(c.judge().View().Principal(c.install, role).Session), nil
+		return new(access.Parser).Session(c.judge().View().Principal(c.install, role).Session), attempt.Layers
 	case admission.Session != nil:
 		return new(access.Parser).Session(*admission.Session), []access.Layer{admission.Layer}
 	default:

@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/accounttest"
 	"github.com/karpaudit/karpaudit/internal/awstest"
@@ -194,6 +195,27 @@ func TestFixesOpenTheKey(t *testing.T) {
 		setDefaultKey(c, accounttest.KeyStatement(c.NodeRole), fix.Snippet)
 		wantVerdicts(t, scan(t, offline(c)))
 	})
+}
+
+func TestReplacementOpensTheKey(t *testing.T) {
+	c := newStaging()
+	setDefaultKey(c)
+	wantRights(t, scan(t, replace(t, offline(c)).in(t, offline(c))))
+}
+
+func TestExplainShowsTheKeyPolicy(t *testing.T) {
+	c := newStaging()
+	setDefaultKey(c, accounttest.KeyStatement(c.NodeRole))
+	e, err := Explain(t.Context(), offline(c), "cannot-use-key")
+	if err != nil {
+		t.Fatal(err)
+	}
+	denies := func(layer report.ExplainedLayer) bool {
+		return layer.Kind == iam.KeyPolicy && layer.Verdict == iam.Denied
+	}
+	if e.Verdict != iam.Denied || !slices.ContainsFunc(e.Layers, denies) {
+		t.Errorf("got %+v", e)
+	}
 }
 
 func TestPlanFollowsKeys(t *testing.T) {

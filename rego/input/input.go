@@ -190,9 +190,15 @@ func (in Input) PolicyErrors(parser *access.Parser) []error {
 	var errs []error
 	for _, p := range in.Principals() {
 		errs = slices.Concat(errs, parser.Errors(p.Name, p.Layers...), parser.Errors(p.Name, p.Trust))
+		for _, endpoint := range p.Endpoints {
+			errs = append(errs, parser.Errors("the VPC", endpoint.Layer)...)
+		}
 		if via := p.PodIdentity.ViaSession; via != nil {
 			errs = slices.Concat(errs, parser.Errors(via.Name, via.Layers...), parser.Errors(via.Name, p.PodIdentity.ViaTrust))
 		}
+	}
+	for _, key := range in.Cluster.Keys {
+		errs = append(errs, parser.Errors(key.ARN, key.Policy)...)
 	}
 	if queue := in.Cluster.Queue; queue != nil {
 		errs = append(errs, parser.Errors(queue.ARN, queue.Policy)...)

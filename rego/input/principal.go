@@ -73,7 +73,11 @@ func (v *View) requireIMDSv2(c *install.Install) bool {
 }
 
 func (v *View) trust(arn string) access.Layer {
-	return ownedBy(v.account, access.Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}})
+	trust := access.Layer{Kind: iam.Trust, Policies: []snapshot.Policy{{Name: "trust policy", Document: v.account.Roles[arn].Value.Trust}}}
+	if role, _ := iam.ParseARN(arn); role.Account != v.account.ID {
+		return trust
+	}
+	return ownedBy(v.account, trust)
 }
 
 func (v *View) addIdentity(p *access.Principal, role snapshot.Role) {

@@ -7,6 +7,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
@@ -15,6 +16,10 @@ func (in Input) WithoutGuardrails() Input {
 	controller := *in.Controller
 	controller.Layers = lists.Filter(controller.Layers, func(layer access.Layer) bool { return layer.Kind == iam.Identity })
 	controller.SCPsUnread = false
+	controller.Endpoints = lists.Map(controller.Endpoints, func(endpoint access.Endpoint) access.Endpoint {
+		endpoint.Policies = []snapshot.Policy{{Document: defaultEndpointPolicy}}
+		return endpoint
+	})
 	in.Controller = &controller
 	return in
 }
