@@ -44,25 +44,30 @@ func (p *Principal) policiesFor(name string) *actionPolicies {
 				}
 				continue
 			}
-			var kept []*statement
-			for _, s := range named.Policy.statements {
-				if !s.covers(a.action) {
-					continue
-				}
-				a.statements = append(a.statements, s)
-				if grants && !s.deny {
-					a.grants = append(a.grants, grant{s, named.Name, i})
-				} else {
-					kept = append(kept, s)
-				}
-			}
-			if len(kept) > 0 {
+			if kept := a.addStatements(named, i); len(kept) > 0 {
 				limit.Policies = append(limit.Policies, NamedPolicy{named.Name, &Policy{kept}})
 			}
 		}
 		a.limits = append(a.limits, limit)
 	}
 	return a
+}
+
+// addStatements adds those of a layer's policy that cover the action, and returns the ones that only limit it.
+func (a *actionPolicies) addStatements(named NamedPolicy, layer int) (limits []*statement) {
+	grants := a.principal.Layers[layer].Kind.Traits().grantsToHolder()
+	for _, s := range named.Policy.statements {
+		if !s.covers(a.action) {
+			continue
+		}
+		a.statements = append(a.statements, s)
+		if grants && !s.deny {
+			a.grants = append(a.grants, grant{s, named.Name, layer})
+		} else {
+			limits = append(limits, s)
+		}
+	}
+	return limits
 }
 
 // decide is Decide for a principal whose only Allow, among its identity policies, is g.

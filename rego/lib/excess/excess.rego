@@ -12,9 +12,10 @@ import data.lib.text
 #   The results of iam.search in the account's regions, but for the resources that
 #   lib.others lists under the query's `own`. Each also has the `labels` of
 #   what it reaches, the IDs of the known `resources` that are live, and how many are `live`.
-search(query, known) := [object.union(reach, {"labels": _labels(reach, known), "resources": object.keys(counts), "live": sum([n | some n in counts])}) |
+search(query, known) := [object.union(reach, details) |
 	some reach in iam.search(input.controller, _completed(query), known)
 	counts := {known[i].id: known[i].count | some i in reach.known; known[i].id != ""}
+	details := {"labels": _labels(reach, known), "resources": object.keys(counts), "live": sum([n | some n in counts])}
 ]
 
 # object.union would copy the exceptions, and iam.search would convert each copy anew.
@@ -41,7 +42,7 @@ on_ec2(action, type, id_prefix) := {
 #   Groups reaches that have the same `cause` and verdict. Each group has its `reaches`
 #   and their `labels`, and `finding`, which lacks only its message. `limit` says how
 #   to narrow the Allow.
-groups(reaches, limit) := [_group(key, [reaches[i] | some i, other in keys; other == key], limit) |
+groups(reaches, limit) := [_group(key, [reach | some i, reach in reaches; keys[i] == key], limit) |
 	some key in {key | some key in keys}
 ] if {
 	keys := [_key(reach) | some reach in reaches]
@@ -71,10 +72,7 @@ _group([status, cause], reaches, limit) := {
 } if {
 	cited := [_citation(reason, reach) | some reach in reaches; some reason in reach.reasons]
 	ids := [[reason.policy, reason.statement, reason.target] | some reason in cited]
-	reasons := [cited[first] |
-		some id in {id | some id in ids}
-		first := min([i | some i, other in ids; other == id])
-	]
+	reasons := [[reason | some i, reason in cited; ids[i] == id][0] | some id in {id | some id in ids}]
 }
 
 _citation(reason, reach) := object.union(reason, {"resource": min(reach.resources), "alike": reach.live - 1}) if {
@@ -85,23 +83,25 @@ _shown_action(reach) := object.get(reach, "shown_action", reach.request.action)
 
 # METADATA
 # description: What to do about the statements that the reasons cite.
-remedy(reasons, limit) := concat(" ", array.flatten([
-	[sprintf("Detach %s, which AWS manages.", [text.list(managed)]) | count(managed) > 0],
-	[sprintf("Narrow %s. %s", [text.list(editable), limit]) | count(editable) > 0],
+remedy(reasons, limit) := concat(" ", [
+	removal(input.controller, reasons, limit),
 	"`karpaudit fix --replace` prints one least-privilege policy to use in place of the controller's.",
-])) if {
-	reasons[0].kind == "grant"
-	managed := {reason.policy | some reason in reasons} & _managed_by_aws
-	editable := {text.statement(reason) | some reason in reasons; not reason.policy in managed}
-} else := sprintf("The search could neither find a request that %s allows nor rule one out. Simplify its conditions.", [
-	text.statement(reasons[0]),
 ]) if {
+	reasons[0].kind == "grant"
+} else := sprintf("The search could neither find a request that %s allows nor rule one out. Simplify its conditions.", [statement]) if {
 	reasons[0].kind == "unsettled"
+	statement := text.statement(reasons[0])
 } else := advice.for_reason(input.controller.arn, reasons[0], set())
 
-_managed_by_aws contains policy.name if {
-	some policy in input.controller.sizes
-	contains(policy.arn, ":iam::aws:policy/")
+# METADATA
+# description: How to take the cited Allows from a role. No account can edit a policy that AWS manages.
+removal(role, reasons, limit) := trim_space(concat(" ", array.flatten([
+	[sprintf("Detach %s, which AWS manages.", [text.list(managed)]) | count(managed) > 0],
+	[sprintf("Narrow %s. %s", [text.list(editable), limit]) | count(editable) > 0],
+]))) if {
+	by_aws := {policy.name | some policy in role.sizes; contains(policy.arn, ":iam::aws:policy/")}
+	managed := {reason.policy | some reason in reasons} & by_aws
+	editable := {text.statement(reason) | some reason in reasons; not reason.policy in managed}
 }
 
 # METADATA

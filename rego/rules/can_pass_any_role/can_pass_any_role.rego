@@ -53,6 +53,8 @@ _with_remedy(finding) := object.union(finding, {"remedy": excess.remedy(finding.
 	finding.status == "fail"
 } else := finding
 
+default _limit := "Allow iam:PassRole only on the node roles."
+
 _limit := sprintf("Allow iam:PassRole only on %s.", [text.list({role.arn | some role in input.node_roles})]) if {
 	count(input.node_roles) > 0
-} else := "Allow iam:PassRole only on the node roles."
+}

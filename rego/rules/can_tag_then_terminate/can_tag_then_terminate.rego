@@ -56,7 +56,7 @@ _finding(group, outcome) := object.union(group.finding, {"message": message}) if
 	])
 }
 
-_or_tags(keys) := "tags" if keys == ""
+_or_tags("") := "tags"
 
 _or_tags(keys) := keys if keys != ""
 

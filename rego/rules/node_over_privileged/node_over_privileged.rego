@@ -14,12 +14,13 @@ package rules.node_over_privileged
 import data.lib.attempts
 import data.lib.causes
 import data.lib.check
+import data.lib.excess
 import data.lib.node_rights
 import data.lib.text
 
 checks := check.or_pass(_findings | node_rights.none_found)
 
-_findings contains check.finding(group, message) if {
+_findings contains _with_remedy(check.finding(group, message), role) if {
 	some role in node_rights.roles
 
 	# One stray policy grants many of these, under different conditions.
@@ -31,6 +32,11 @@ _findings contains check.finding(group, message) if {
 		text.list(group.evidence.actions),
 	])
 }
+
+_with_remedy(finding, role) := object.union(finding, {"remedy": remedy}) if {
+	finding.status == "fail"
+	remedy := excess.removal(role, finding.evidence.statements, "")
+} else := finding
 
 _dangerous := [
 	"ec2:TerminateInstances",

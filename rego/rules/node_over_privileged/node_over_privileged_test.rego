@@ -19,3 +19,12 @@ test_controllers_rights_are_one_finding if {
 test_reading_iam_is_quiet if {
 	fixture.passes(_checks({"node_statements": {"Read": fixture.allow(["iam:Get*", "iam:List*"], "*", {})}}))
 }
+
+test_a_policy_that_aws_manages_is_detached_not_edited if {
+	arn := "arn:aws:iam::aws:policy/AdministratorAccess"
+	finding := fixture.only(_checks({"account": {
+		"roles": {fixture.node_role_arn: {"value": {"attached": fixture.found([arn])}}},
+		"policies": {arn: fixture.found({"name": "AdministratorAccess", "document": fixture.document([fixture.allow("*", "*", {})])})},
+	}}))
+	finding.remedy == "Detach AdministratorAccess, which AWS manages."
+}

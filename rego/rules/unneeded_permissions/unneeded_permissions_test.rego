@@ -3,7 +3,10 @@ package rules.unneeded_permissions_test
 import data.lib.fixture
 import data.rules.unneeded_permissions as rule
 
-_checks(changes) := result if result := rule.checks with input as fixture.cluster(object.union({"statements": {"Read": null, "Profiles": null, "Queue": null}}, changes))
+_checks(changes) := result if {
+	narrow := {"statements": {"Read": null, "Profiles": null, "Queue": null}}
+	result := rule.checks with input as fixture.cluster(object.union(narrow, changes))
+}
 
 _with(action, resource, condition) := _checks({"statements": {"Extra": fixture.allow(action, resource, condition)}})
 
