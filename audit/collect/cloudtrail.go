@@ -24,7 +24,7 @@ const (
 
 var (
 	ec2Events = trailFilter{types.LookupAttributeKeyEventSource, "ec2.amazonaws.com"}
-	stsEvents = trailFilter{types.LookupAttributeKeyEventSource, "sts.amazonaws.com"}
+	allEvents = trailFilter{}
 
 	// revealingCalls show who runs Karpenter where EC2's newest events are all of other programs.
 	revealingCalls = []string{"DescribeInstances", "TerminateInstances", "CreateFleet", "CreateLaunchTemplate"}
@@ -56,6 +56,11 @@ func (r regionReader) roleEvents(ctx context.Context, role string) (snapshot.Rol
 	if !slices.ContainsFunc(found.events, isRecent) {
 		found.add(ctx, r.trail, ec2Events, until(isKarpenter))
 	}
+	// A controller that does not call EC2 may be stuck before that, or have been refused
+	// its credentials. STS lists the role as the resource of that call.
+	if !slices.ContainsFunc(found.events, isRecent) && found.add(ctx, r.trail, allEvents, firstPage) {
+		found.add(ctx, r.trail, trailFilter{types.LookupAttributeKeyResourceName, role}, firstPage)
+	}
 	last, called := lists.Find(found.events, isKarpenter)
 	if called && last.session != "" {
 		session := trailFilter{types.LookupAttributeKeyUsername, last.session}
@@ -65,10 +70,6 @@ func (r regionReader) roleEvents(ctx context.Context, role string) (snapshot.Rol
 		if home := iam.EndpointRegion(r.partition); home != r.cfg.Region {
 			found.add(ctx, r.account.region(home).trail, session, farEnough)
 		}
-	}
-	// A controller that makes no calls may have been refused its credentials.
-	if !isRecent(last) && found.add(ctx, r.trail, stsEvents, firstPage) {
-		found.add(ctx, r.trail, trailFilter{types.LookupAttributeKeyResourceName, role}, firstPage)
 	}
 	if called && busy {
 		for _, name := range occasionalCalls {

@@ -18,6 +18,7 @@ func fullAccount() *accounttest.Account {
 	node := prod.AddNode(time.Hour)
 	node.Spot, node.CapacityReservation, node.PlacementGroup, node.Tags["tier"] = true, "cr-1", "spread", "a<b"
 	prod.AddNode(9 * accounttest.Day).Image = "ami-deregistered"
+	prod.AddNode(accounttest.Day).Windows = true
 	prod.AddTemplate("", 2*accounttest.Day)
 	prod.Region.NodeGroups.Value = []snapshot.Instance{{
 		ID: "i-f", State: "running", LaunchedAt: accounttest.Now, Tags: snapshot.Tags{karpenter.NodeGroupTag: "system", karpenter.NodeGroupClusterTag: "prod"},
@@ -37,7 +38,7 @@ func fullAccount() *accounttest.Account {
 
 	staging := prod.AddCluster(east, "staging").UseIRSA().RemoveNodes()
 	staging.EKS.ControlPlane.Value.IPFamily, staging.EKS.ControlPlane.Value.AutoMode = "ipv6", true
-	staging.EKS.Addons[snapshot.CNIAddon] = snapshot.Have(snapshot.Addon{Role: prod.PutRole("network/cni", "{}", allowing("ec2:AssignIpv6Addresses"))})
+	staging.EKS.Addons[snapshot.CNIAddon] = snapshot.Have(snapshot.Addon{Version: "v1.22.1-eksbuild.2", Role: prod.PutRole("network/cni", "{}", allowing("ec2:AssignIpv6Addresses"))})
 	prod.Region.Subnets.ByID["subnet-shared"] = snapshot.Have(snapshot.Resource{
 		ARN: "arn:aws:ec2:us-east-1:999999999999:subnet/subnet-shared", Tags: snapshot.Tags{karpenter.DiscoveryTag: "staging"},
 	})

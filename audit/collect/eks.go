@@ -79,7 +79,10 @@ func (r regionReader) addon(ctx context.Context, cluster, name string) snapshot.
 	if err != nil || out.Addon == nil {
 		return failed[snapshot.Addon](err)
 	}
-	return snapshot.Have(snapshot.Addon{Role: aws.ToString(out.Addon.ServiceAccountRoleArn)})
+	return snapshot.Have(snapshot.Addon{
+		Version: aws.ToString(out.Addon.AddonVersion), Role: aws.ToString(out.Addon.ServiceAccountRoleArn),
+		NoSubnetDiscovery: snapshot.TurnsOffSubnetDiscovery(aws.ToString(out.Addon.ConfigurationValues)),
+	})
 }
 
 // accessEntry holds the entry's type. The role's ARN must include its path.

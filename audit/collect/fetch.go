@@ -56,6 +56,9 @@ func (a *accountReader) fetchGlobal(ctx context.Context, query snapshot.Query) f
 	case snapshot.ProfileQuery:
 		profile := a.profile(ctx, name)
 		return func(account *snapshot.Account) { snapshot.Put(&account.Profiles, name, profile) }
+	case snapshot.ProfileQuotaQuery:
+		quota := a.profileQuota(ctx)
+		return func(account *snapshot.Account) { account.ProfileQuota = quota }
 	case snapshot.OIDCProviderQuery:
 		provider := a.oidcProvider(ctx, name)
 		return func(account *snapshot.Account) { snapshot.Put(&account.OIDCProviders, name, provider) }

@@ -119,6 +119,7 @@ func instanceOf(in *types.Instance, shared interner) snapshot.Instance {
 		Subnet:              text(in.SubnetId),
 		SecurityGroups:      lists.Map(in.SecurityGroups, func(g types.GroupIdentifier) string { return text(g.GroupId) }),
 		PublicIP:            in.PublicIpAddress != nil,
+		Windows:             strings.EqualFold(string(in.Platform), string(types.PlatformValuesWindows)), // EC2 writes it in lower case
 		Spot:                in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
 		CapacityReservation: text(in.CapacityReservationId),
 		Tags:                make(snapshot.Tags, len(in.Tags)),

@@ -50,3 +50,11 @@ func (a *accountReader) profile(ctx context.Context, arn string) snapshot.Lookup
 	}
 	return profile
 }
+
+func (a *accountReader) profileQuota(ctx context.Context) snapshot.Lookup[int] {
+	out, err := a.iam.GetAccountSummary(ctx, &awsiam.GetAccountSummaryInput{})
+	if err != nil {
+		return failed[int](err)
+	}
+	return snapshot.Have(int(out.SummaryMap["InstanceProfilesQuota"]))
+}

@@ -39,7 +39,7 @@ func newTrail(cfg aws.Config) *trail {
 	return &trail{client: client, region: cfg.Region}
 }
 
-// trailFilter is the one attribute that LookupEvents can select by.
+// trailFilter is the one attribute that LookupEvents can select by. The zero value selects all.
 type trailFilter struct {
 	key   types.LookupAttributeKey
 	value string
@@ -70,11 +70,11 @@ type trailSearch struct {
 // caller's question or the region's allowance of pages is spent.
 func (t *trail) search(ctx context.Context, filter trailFilter, answered func([]trailEvent) bool) trailResult {
 	s, _ := t.searches.Get(filter, func() (*trailSearch, error) {
-		s := &trailSearch{pages: cloudtrail.NewLookupEventsPaginator(t.client, &cloudtrail.LookupEventsInput{
-			LookupAttributes: []types.LookupAttribute{{AttributeKey: filter.key, AttributeValue: &filter.value}},
-			StartTime:        aws.Time(time.Now().Add(-trailWindow)),
-			MaxResults:       aws.Int32(50),
-		})}
+		input := &cloudtrail.LookupEventsInput{StartTime: aws.Time(time.Now().Add(-trailWindow)), MaxResults: aws.Int32(50)}
+		if filter.key != "" {
+			input.LookupAttributes = []types.LookupAttribute{{AttributeKey: filter.key, AttributeValue: &filter.value}}
+		}
+		s := &trailSearch{pages: cloudtrail.NewLookupEventsPaginator(t.client, input)}
 		s.readPage(ctx, t.region)
 		return s, nil
 	})

@@ -14,7 +14,7 @@ var instanceFields = map[string]bool{
 	"architecture": true, "capacityReservationId": true, "groupSet": true, "iamInstanceProfile": true, "imageId": true,
 	"instanceId": true, "instanceLifecycle": true, "instanceState": true, "instanceType": true,
 	"ipAddress": true, "launchTime": true, "metadataOptions": true, "operator": true, "placement": true,
-	"privateDnsName": true, "stateReason": true, "subnetId": true, "tagSet": true,
+	"platform": true, "privateDnsName": true, "stateReason": true, "subnetId": true, "tagSet": true,
 }
 
 // trimInstances copies a DescribeInstances reply without the fields that are

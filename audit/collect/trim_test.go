@@ -127,7 +127,7 @@ func TestTrimmedReplyGivesTheSameInstances(t *testing.T) {
 		ID: "i-01", State: "running", LaunchedAt: time.Date(2026, 5, 1, 2, 3, 4, 0, time.UTC), PrivateDNSName: "ip-10-0-0-1.ec2.internal",
 		Type: "m7g.large", Architecture: "arm64", Zone: "us-east-1a", Tenancy: "default", Image: "ami-01", Subnet: "subnet-01",
 		SecurityGroups: []string{"sg-01", "sg-02"}, Profile: "arn:aws:iam::123456789012:instance-profile/prod_1",
-		PublicIP: true, Spot: true, CapacityReservation: "cr-01", PlacementGroup: "spread",
+		Windows: true, PublicIP: true, Spot: true, CapacityReservation: "cr-01", PlacementGroup: "spread",
 		Metadata: snapshot.Metadata{Endpoint: "enabled", Tokens: "required", HopLimit: 2}, Tags: snapshot.Tags{"karpenter.sh/nodepool": "a<b"},
 	}}
 	for field, value := range reflect.ValueOf(want[0]).Fields() {

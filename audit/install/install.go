@@ -78,7 +78,10 @@ type Install struct {
 	AccessEntries map[string]snapshot.Lookup[string]
 	// CNIRole is Absent if the VPC CNI has no role of its own.
 	CNIRole  Fact[string]
-	CNIAddon snapshot.State
+	CNIAddon snapshot.Lookup[snapshot.Addon]
+	// PodIdentityAgent is the state of the host's add-on. It is Skipped unless the
+	// controller has an association, and its role was never used.
+	PodIdentityAgent snapshot.State
 	// Associations holds, by role, the Pod Identity association through which the
 	// controller or the CNI has that role.
 	Associations map[string]snapshot.Lookup[snapshot.Association]
@@ -86,6 +89,8 @@ type Install struct {
 	Nodes           snapshot.Lookup[[]*snapshot.Instance]
 	NodeGroups      []snapshot.Instance
 	LaunchTemplates snapshot.Lookup[[]snapshot.LaunchTemplate]
+	// Unjoined holds the IDs of nodes that suggest that their pool's nodes cannot join.
+	Unjoined map[string]bool
 	// Profiles holds the ARNs of the instance profiles that Karpenter made.
 	Profiles snapshot.Lookup[[]string]
 	// DoubtfulProfiles are those of Profiles that give no class a role.

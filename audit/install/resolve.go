@@ -116,6 +116,7 @@ func (a *resolution) describe(c *cluster) *Install {
 	a.need(c, gap.SpotRole, a.spotRole().Failures)
 	a.describeNodeGroups(c)
 	a.describeProfiles(c)
+	a.readProfileQuota(c)
 	a.readTemplates(c)
 	a.readVolumes(c)
 	a.describeNetwork(c)
@@ -124,6 +125,7 @@ func (a *resolution) describe(c *cluster) *Install {
 	}
 	a.describeSession(c)
 	a.describeEvents(c)
+	a.describeAgent(c)
 	a.describeQueue(c)
 	a.describeClasses(c)
 	a.describeNodeRoles(c)
@@ -136,6 +138,7 @@ func (a *resolution) describe(c *cluster) *Install {
 	if !a.planning {
 		a.describeVersion(c)
 		a.describeFeatures(c)
+		a.findUnjoinedNodes(c)
 		a.describeClassTags(c)
 	}
 	return in

@@ -224,7 +224,7 @@ func (a *applier) destroyAddon(r *tfplan.Resource) {
 		if removed && hasAssociation(r.Before) {
 			cluster.dissociate(snapshot.CNIServiceAccount)
 		}
-	case name == "eks-pod-identity-agent" && removed && len(cluster.ServiceAccounts.Value) > 0:
+	case name == snapshot.AgentAddon && removed && len(cluster.ServiceAccounts.Value) > 0:
 		// The agent may be installed in another way, which cannot be seen.
 		cluster.markAssociationsUnknown()
 		a.warn(cluster.arn, "%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.Address, cluster.name)
@@ -236,22 +236,37 @@ func hasAssociation(addon tfplan.Value) bool {
 }
 
 func (a *applier) putAddon(r *tfplan.Resource) {
-	if r.After.TextOf("addon_name") != snapshot.CNIAddon {
+	name := r.After.TextOf("addon_name")
+	if name != snapshot.CNIAddon && name != snapshot.AgentAddon {
 		return
 	}
 	cluster := a.plannedCluster(r)
 	if cluster == nil {
 		return
 	}
+	if name == snapshot.AgentAddon {
+		snapshot.Put(&cluster.Addons, name, snapshot.Have(snapshot.Addon{}))
+		return
+	}
+	addon := cluster.Addons[name]
 	if r.Changes("service_account_role_arn") {
 		role, known := a.plannedRole(r, "service_account_role_arn")
-		addon := snapshot.Have(snapshot.Addon{Role: role})
+		addon.Value.Role = role
+		addon = snapshot.Have(addon.Value)
 		if !known {
 			addon = snapshot.Unknown[snapshot.Addon]()
 		}
-		snapshot.Put(&cluster.Addons, snapshot.CNIAddon, addon)
 		a.attachWarningsTo(cluster.arn)
 		a.pendingWarnings = nil
+	}
+	if r.Changes("addon_version") {
+		addon.Value.Version = cmp.Or(r.After.TextOf("addon_version"), addon.Value.Version)
+	}
+	if r.Changes("configuration_values") {
+		addon.Value.NoSubnetDiscovery = snapshot.TurnsOffSubnetDiscovery(r.After.TextOf("configuration_values"))
+	}
+	if addon.Tried() {
+		snapshot.Put(&cluster.Addons, name, addon)
 	}
 	if r.Changes("pod_identity_association") {
 		a.putAddonAssociation(r, cluster)

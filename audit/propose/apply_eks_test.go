@@ -172,3 +172,20 @@ func TestApplyRefusesToChooseBetweenNamesakes(t *testing.T) {
 	}
 	assertSame(t, "entry", snapshot.Have("EC2_WINDOWS"), shop(got.Snapshot.Accounts[0]).AccessEntries[nodeRole])
 }
+
+func TestApplyUpgradesTheCNIAndInstallsTheAgent(t *testing.T) {
+	live := liveSnapshot()
+	snapshot.Put(&shop(live.Accounts[0]).Addons, snapshot.CNIAddon, snapshot.Have(snapshot.Addon{Role: nodeRole, Version: "v1.21.2-eksbuild.2"}))
+	cni := Object{"cluster_name": "shop", "addon_name": snapshot.CNIAddon, "addon_version": "v1.21.2-eksbuild.2", "service_account_role_arn": nodeRole}
+	got, err := mustParse(t, "",
+		Update("aws_eks_addon.cni", cni, Object{"addon_version": "v1.22.1-eksbuild.2"}),
+		Create("aws_eks_addon.agent", Object{"cluster_name": "shop", "addon_name": snapshot.AgentAddon}),
+	).Apply(live)
+	if err != nil {
+		t.Fatal(err)
+	}
+	assertSame(t, "add-ons", map[string]snapshot.Lookup[snapshot.Addon]{
+		snapshot.CNIAddon:   snapshot.Have(snapshot.Addon{Role: nodeRole, Version: "v1.22.1-eksbuild.2"}),
+		snapshot.AgentAddon: snapshot.Have(snapshot.Addon{}),
+	}, shop(got.Snapshot.Accounts[0]).Addons)
+}

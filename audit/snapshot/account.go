@@ -25,6 +25,8 @@ type Account struct {
 	ProfileList   Lookup[[]ListedProfile]            `json:"instanceProfileList,omitzero"`
 	Profiles      map[string]Lookup[InstanceProfile] `json:"instanceProfiles"`
 	OIDCProviders map[string]Lookup[OIDCProvider]    `json:"oidcProviders"`
+	// ProfileQuota is how many instance profiles IAM lets the account have.
+	ProfileQuota Lookup[int] `json:"instanceProfileQuota,omitzero"`
 	// SpotRole says whether the role named SpotRoleName exists.
 	SpotRole Lookup[struct{}] `json:"spotRole,omitzero"`
 	// Regions holds those in scope, by name.

@@ -44,12 +44,6 @@ const (
 	CNIServiceAccount ServiceAccount = "kube-system:aws-node"
 )
 
-// Addon is an EKS add-on.
-type Addon struct {
-	// Role is the one that the add-on gives its service account by IRSA, if any.
-	Role string `json:"role,omitempty"`
-}
-
 // ServiceAccount is NAMESPACE:NAME, as in the subject of a service account's token.
 type ServiceAccount string
 

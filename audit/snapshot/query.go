@@ -32,7 +32,8 @@ const (
 	RoleQuery         QueryKind = "iam:GetRole"   // an ARN, or SpotRoleName
 	PolicyQuery       QueryKind = "iam:GetPolicy" // an ARN
 	ProfileListQuery  QueryKind = "iam:ListInstanceProfiles"
-	ProfileQuery      QueryKind = "iam:GetInstanceProfile"       // an ARN
+	ProfileQuery      QueryKind = "iam:GetInstanceProfile" // an ARN
+	ProfileQuotaQuery QueryKind = "iam:GetAccountSummary"
 	OIDCProviderQuery QueryKind = "iam:GetOpenIDConnectProvider" // an ARN
 
 	InstancesQuery     QueryKind = "ec2:DescribeInstances" // KarpenterNodes, NodeGroupMembers or FailedLaunches

@@ -55,6 +55,7 @@ type Instance struct {
 	PrivateDNSName string    `json:"privateDnsName,omitempty"`
 	Type           string    `json:"type"`
 	Architecture   string    `json:"architecture,omitempty"`
+	Windows        bool      `json:"windows,omitzero"`
 	Zone           string    `json:"zone"`
 	Tenancy        string    `json:"tenancy,omitempty"`
 	// Image, Subnet and SecurityGroups hold IDs.

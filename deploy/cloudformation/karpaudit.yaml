@@ -206,6 +206,7 @@ Resources:
                   - events:ListRuleNamesByTarget
                   - events:ListTargetsByRule
                   - iam:GetAccountAuthorizationDetails
+                  - iam:GetAccountSummary
                   - iam:GetInstanceProfile
                   - iam:GetOpenIDConnectProvider
                   - iam:GetPolicy

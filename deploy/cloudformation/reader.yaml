@@ -79,6 +79,7 @@ Resources:
                   - events:ListRuleNamesByTarget
                   - events:ListTargetsByRule
                   - iam:GetAccountAuthorizationDetails
+                  - iam:GetAccountSummary
                   - iam:GetInstanceProfile
                   - iam:GetOpenIDConnectProvider
                   - iam:GetPolicy

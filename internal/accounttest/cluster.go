@@ -79,6 +79,7 @@ func (c *Cluster) addControlPlane() {
 		VPC: VPC, Subnets: []string{c.Subnet}, SecurityGroup: c.SecurityGroup,
 	})
 	snapshot.Put(&c.EKS.Addons, snapshot.CNIAddon, snapshot.Have(snapshot.Addon{}))
+	snapshot.Put(&c.EKS.Addons, snapshot.AgentAddon, snapshot.Have(snapshot.Addon{}))
 	snapshot.Put(&c.EKS.AccessEntries, c.NodeRole, snapshot.Have("EC2_LINUX"))
 	snapshot.Put(&c.OIDCProviders, c.ARN("iam", "", "oidc-provider/"+c.Issuer), snapshot.Have(snapshot.OIDCProvider{ClientIDs: []string{"sts.amazonaws.com"}}))
 }

@@ -153,6 +153,8 @@ func (a *Account) answerGlobal(seen *snapshot.Account, q snapshot.Query) {
 		snapshot.Put(&seen.Policies, q.Name, outcome(a, q, a.Policies[q.Name]))
 	case snapshot.ProfileQuery:
 		snapshot.Put(&seen.Profiles, q.Name, outcome(a, q, a.Profiles[q.Name]))
+	case snapshot.ProfileQuotaQuery:
+		seen.ProfileQuota = outcome(a, q, a.ProfileQuota)
 	case snapshot.OIDCProviderQuery:
 		snapshot.Put(&seen.OIDCProviders, q.Name, outcome(a, q, a.OIDCProviders[q.Name]))
 	default:

@@ -168,5 +168,6 @@ func instanceXML(in snapshot.Instance) xml {
 		field("subnetId", in.Subnet), field("ipAddress", publicIP), groups, element("networkInterfaceSet", element("item", networkInterface)), ec2Tags(in.Tags),
 		element("iamInstanceProfile", field("arn", in.Profile)), field("instanceLifecycle", lifecycle), field("capacityReservationId", in.CapacityReservation),
 		metadataXML(in.Metadata),
+		field("platform", map[bool]string{true: "windows"}[in.Windows]),
 		element("operator", field("managed", in.Tags["eks:kubernetes-node-pool-name"] != "")))
 }

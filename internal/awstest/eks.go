@@ -58,7 +58,7 @@ var eksHandlers = map[string]handler{
 	}),
 	"DescribeAddon": withCluster(func(_ *request, c *snapshot.EKSCluster, name string) any {
 		if addon := c.Addons[name]; addon.Found() {
-			return object{"addon": object{"addonName": name, "serviceAccountRoleArn": addon.Value.Role}}
+			return object{"addon": object{"addonName": name, "addonVersion": addon.Value.Version, "serviceAccountRoleArn": addon.Value.Role}}
 		}
 		return notFound(noSuchResource, name)
 	}),

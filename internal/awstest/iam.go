@@ -37,6 +37,9 @@ var iamHandlers = map[string]handler{
 		}
 		return withRole(func(r *request, arn string, _ snapshot.Role) any { return element("Role", r.roleHead(arn)) })(r)
 	},
+	"GetAccountSummary": func(r *request) any {
+		return element("SummaryMap", element("entry", field("key", "InstanceProfilesQuota"), field("value", r.caller.ProfileQuota.Value)))
+	},
 	"GetAccountAuthorizationDetails": authorizationDetails,
 	"ListAttachedRolePolicies": withRole(func(r *request, _ string, role snapshot.Role) any {
 		return iamPage(r, "AttachedPolicies", role.Attached.Value, func(arn string) xml { return field("PolicyArn", arn) })

@@ -63,7 +63,7 @@ var keptAttributes = map[string][]string{
 		"association_arn", "region", "cluster_name", "namespace", "service_account",
 		"role_arn", "target_role_arn", "disable_session_tags", "policy",
 	},
-	Addon:               {"arn", "region", "cluster_name", "addon_name", "preserve", "service_account_role_arn", "pod_identity_association"},
+	Addon:               {"arn", "region", "cluster_name", "addon_name", "addon_version", "configuration_values", "preserve", "service_account_role_arn", "pod_identity_association"},
 	Queue:               {"arn", "id", "url", "region", "name", "name_prefix", "policy", "kms_master_key_id"},
 	QueuePolicy:         {"region", "queue_url", "policy"},
 	EventRule:           {"arn", "id", "region", "name", "name_prefix", "event_bus_name", "event_pattern", "state", "is_enabled"},

@@ -70,6 +70,10 @@ type EKS struct {
 	AuthenticationMode string `json:"authentication_mode"`
 	AutoMode           bool   `json:"auto_mode"`
 	CNIAddon           State  `json:"cni_addon"`
+	// CNIVersion is the add-on's, such as v1.22.1-eksbuild.2, or empty.
+	CNIVersion string `json:"cni_version"`
+	// CNISubnetDiscovery is true unless the add-on's configuration turns it off.
+	CNISubnetDiscovery bool `json:"cni_subnet_discovery"`
 	// AccessEntries holds each node role's entry, by the role's ARN.
 	AccessEntries map[string]AccessEntry `json:"access_entries"`
 }
@@ -80,6 +84,9 @@ type Host struct {
 	EKS    State  `json:"eks"`
 	Name   string `json:"name"`
 	Issuer string `json:"issuer"`
+	// PodIdentityAgent is the state of its add-on. It is unread unless the controller
+	// has an association, and its role was never used.
+	PodIdentityAgent State `json:"pod_identity_agent"`
 }
 
 // NameConflict is a controller that works under another cluster's name.
@@ -137,7 +144,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		ARN:              v.clusterARN(c.Region, c.NameSetting),
 		EKS:              describeEKS(c),
 		Controller:       Controller{State: stateOf(c.Controller.State), Role: c.Controller.Value, FoundBy: string(c.Controller.Source)},
-		Host:             describeHost(c.Host),
+		Host:             describeHost(c),
 		NameConflicts:    lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
 		Features:         clusterFeatures(c),
 		PassedRoles:      c.PassedRoles,
@@ -167,11 +174,12 @@ func (v *View) cluster(c *install.Install) Cluster {
 	return cluster
 }
 
-func describeHost(host install.Fact[install.Host]) Host {
-	if host.State != snapshot.Found {
-		return Host{EKS: stateOf(snapshot.Absent)}
+func describeHost(c *install.Install) Host {
+	host := Host{EKS: stateOf(snapshot.Absent), PodIdentityAgent: stateOf(c.PodIdentityAgent)}
+	if live := c.Host.Value; c.Host.State == snapshot.Found {
+		host.EKS, host.Name, host.Issuer = stateOf(live.EKS.State), live.Name, live.EKS.Value.Issuer
 	}
-	return Host{EKS: stateOf(host.Value.EKS.State), Name: host.Value.Name, Issuer: host.Value.EKS.Value.Issuer}
+	return host
 }
 
 func describeEKS(c *install.Install) EKS {
@@ -182,7 +190,9 @@ func describeEKS(c *install.Install) EKS {
 		IPFamily:           cmp.Or(live.IPFamily, "ipv4"),
 		AuthenticationMode: live.AuthenticationMode,
 		AutoMode:           live.AutoMode,
-		CNIAddon:           stateOf(c.CNIAddon),
+		CNIAddon:           stateOf(c.CNIAddon.State),
+		CNIVersion:         c.CNIAddon.Value.Version,
+		CNISubnetDiscovery: !c.CNIAddon.Value.NoSubnetDiscovery,
 		AccessEntries:      map[string]AccessEntry{},
 	}
 	for _, role := range c.NodeRoles.Value {

@@ -54,6 +54,10 @@ type Account struct {
 	Organization string `json:"organization"`
 	// SpotRole says whether AWSServiceRoleForEC2Spot exists.
 	SpotRole State `json:"spot_role"`
+	// ProfileCount is how many instance profiles it has, and ProfileQuota how many it
+	// may have. Each is 0 if it was not read.
+	ProfileCount int `json:"profile_count"`
+	ProfileQuota int `json:"profile_quota"`
 	// OIDCProviders holds those that were looked up, by ARN.
 	OIDCProviders map[string]OIDCProvider `json:"oidc_providers"`
 	// Regions are those that were scanned.

@@ -26,6 +26,9 @@ type Node struct {
 	Spot                bool   `json:"spot"`
 	CapacityReservation string `json:"capacity_reservation"`
 	PlacementGroup      string `json:"placement_group"`
+	Windows             bool   `json:"windows"`
+	// Unjoined says that it is overdue to join, and that no newer node of its pool has.
+	Unjoined bool `json:"unjoined"`
 	// MissingTags are those that the controller would add to it after launch.
 	MissingTags map[string]string `json:"missing_tags"`
 }
@@ -57,6 +60,8 @@ func (v *View) node(c *install.Install, live *snapshot.Instance, resource Resour
 		Spot:                live.Spot,
 		CapacityReservation: live.CapacityReservation,
 		PlacementGroup:      live.PlacementGroup,
+		Windows:             live.Windows,
+		Unjoined:            c.Unjoined[live.ID],
 		MissingTags:         era.Missing(resource.Tags, names),
 	}
 }

@@ -16,7 +16,7 @@ func TestEveryFieldIsInASignature(t *testing.T) {
 	t.Parallel()
 	inSignature := []string{
 		"Resource", "Node", "Template", "Profile", "ARN", "Tags", "UnknownTags", "Context", "Spot", "CapacityReservation",
-		"PlacementGroup", "MissingTags", "UnconfirmedTags", "TagsGuessed", "Features", "Subnets", "SecurityGroups", "Images",
+		"PlacementGroup", "Windows", "Unjoined", "MissingTags", "UnconfirmedTags", "TagsGuessed", "Features", "Subnets", "SecurityGroups", "Images",
 		"Volumes", "NetworkInterface",
 	}
 	leftOut := map[string]string{

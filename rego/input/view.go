@@ -69,6 +69,8 @@ func (v *View) Account() Account {
 		IAMRegion:     iam.EndpointRegion(v.account.Partition),
 		Organization:  v.account.Organization.Value.ID,
 		SpotRole:      stateOf(v.account.SpotRole.State),
+		ProfileCount:  len(v.account.ProfileList.Value),
+		ProfileQuota:  v.account.ProfileQuota.Value,
 		OIDCProviders: map[string]OIDCProvider{},
 	}
 	for arn, provider := range v.account.OIDCProviders {

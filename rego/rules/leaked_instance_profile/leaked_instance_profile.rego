@@ -3,6 +3,7 @@
 # description: |
 #   Leftover profiles count against the account's quota, and block the deletion of
 #   the role in them. An unused profile alone is normal: its pool may be empty.
+#   Within a tenth of the quota it is high, and at the quota critical.
 # custom:
 #   severity: low
 #   controls: [CM-8]
@@ -16,11 +17,16 @@ import data.lib.text
 
 checks := check.or_pass(_findings)
 
-_findings contains check.fail("", message, {"resources": leaked}) if {
+_findings contains check.fail("", message, {"resources": _leaked}) if {
 	not "nodes" in input.cluster.unread
-	leaked := {profile.arn | some profile in input.cluster.profiles; not profile.in_use; _left_over(profile)}
-	count(leaked) > 0
-	message := sprintf("Karpenter left behind %s that no node uses or will use.", [text.counted(count(leaked), "instance profile")])
+	count(_leaked) > 0
+	message := sprintf("Karpenter left behind %s that no node uses or will use.", [text.counted(count(_leaked), "instance profile")])
+}
+
+_leaked contains profile.arn if {
+	some profile in input.cluster.profiles
+	not profile.in_use
+	_left_over(profile)
 }
 
 _left_over(_) if install.gone

@@ -4,6 +4,7 @@
 #   A node needs a role that EC2 may assume, the right to describe itself and its
 #   cluster and to pull images, and an access entry of a node type. Without one of
 #   them it launches, never becomes ready, and is replaced by another like it.
+#   Nodes that are overdue to join for no reason that AWS shows make it unknown.
 # custom:
 #   severity: critical
 #   controls: [CM-6]
@@ -18,7 +19,7 @@ import data.lib.install
 import data.lib.node_rights
 import data.lib.text
 
-checks := check.or_pass(_findings | node_rights.none_found) | _notes if not install.gone
+checks := check.or_pass(union({_findings, _unexplained, node_rights.none_found})) | _notes if not install.gone
 
 _eks := input.cluster.eks
 
@@ -39,12 +40,8 @@ _findings contains check.fail("profile", message, {"resources": {node.id | some 
 _findings contains check.cured_by(check.finding(group, message), remedy) if {
 	some role in node_rights.roles
 	not _trusts_usual_name_in_china(role)
-	ec2 := {"type": "Service", "id": attempts.ec2_service}
-
-	# An RCP against confused deputies spares EC2 whether or not it names its source.
-	source := {key: values | count(role.trust.rcps) > 0; some key, values in attempts.source_organization(role.trust)}
-	attempt := attempts.on_arn("sts:AssumeRole", role.arn, {"resource_tags": role.tags, "context": source})
-	some group in causes.refused(role.arn, role.trust, ec2, [attempt])
+	count(_refusing(role, "ec2.amazonaws.com")) > 0 # it is reported to work in China too
+	some group in _refusing(role, attempts.ec2_service)
 	message := sprintf("EC2 %s assume the node role %s, which leaves nodes without credentials.", [text.cannot(group), role.name])
 	remedy := sprintf("In the role's trust policy, allow sts:AssumeRole for the service %s.", [attempts.ec2_service])
 }
@@ -74,6 +71,12 @@ _findings contains check.unread("the access entries") if {
 	_eks.authentication_mode in {"API", "API_AND_CONFIG_MAP"}
 	some role in node_rights.roles
 	_eks.access_entries[role.arn].state == "unread"
+}
+
+_refusing(role, service) := causes.refused(role.arn, role.trust, {"type": "Service", "id": service}, [assume_role]) if {
+	# An RCP against confused deputies spares EC2 whether or not it names its source.
+	source := {key: values | count(role.trust.rcps) > 0; some key, values in attempts.source_organization(role.trust)}
+	assume_role := attempts.on_arn("sts:AssumeRole", role.arn, {"resource_tags": role.tags, "context": source})
 }
 
 # By the managed policy that usually grants them. EKS's own images are in other accounts.

@@ -34,9 +34,12 @@ test_registry_rights_in_this_account_alone_are_unknown if {
 
 test_usual_service_principal_in_china_is_quiet if fixture.passes(_checks({"account": {"partition": "aws-cn"}}))
 
-test_wrong_service_principal_in_china if {
-	role := {"value": {"trust": fixture.document([fixture.trusting("lambda.amazonaws.com", "sts:AssumeRole")])}}
-	finding := fixture.only(_checks({"account": {"partition": "aws-cn", "roles": {fixture.node_role_arn: role}}}))
+_in_china(service) := _checks({"account": {"partition": "aws-cn"}, "node_trust": fixture.trusting(service, "sts:AssumeRole")})
+
+test_either_service_principal_does_in_china if {
+	fixture.passes(_in_china("ec2.amazonaws.com"))
+	fixture.passes(_in_china("ec2.amazonaws.com.cn"))
+	finding := fixture.only(_in_china("eks.amazonaws.com"))
 	finding.remedy == "In the role's trust policy, allow sts:AssumeRole for the service ec2.amazonaws.com.cn."
 }
 

@@ -2,8 +2,9 @@
 # title: No role has the rights that the VPC CNI needs
 # description: |
 #   The VPC CNI gives pods their addresses through its own role or the node's, and
-#   IPv6 takes other rights than IPv4. Without them nodes never become ready. It is
-#   low without the vpc-cni add-on, since the cluster may run another CNI.
+#   IPv6 takes other rights than IPv4, and version 1.22 more than earlier ones.
+#   Without them nodes never become ready. It is low
+#   without the vpc-cni add-on, since the cluster may run another CNI.
 # custom:
 #   severity: high
 #   controls: [CM-6]
@@ -81,7 +82,7 @@ _overrides["status"] := "unknown" if {
 	not "fail" in {group.status | some role in _linux_roles; some group in _lacking(role)}
 }
 
-_lacking(role) := node_rights.lacking(role, object.union(_common_needs, _needs[_family]), _remedies[_family])
+_lacking(role) := node_rights.lacking(role, object.union_n([_common_needs, _needs[_family], _discovery_needs]), _remedies[_family])
 
 _common_needs := {
 	"ec2:CreateTags": _interfaces,
@@ -89,6 +90,14 @@ _common_needs := {
 	"ec2:DescribeInstanceTypes": "*",
 	"ec2:DescribeNetworkInterfaces": "*",
 	"ec2:DescribeTags": "*",
+}
+
+# From 1.22 the CNI looks for tagged subnets and security groups, and fails to start if it cannot.
+_discovery_needs[action] := "*" if {
+	input.cluster.eks.cni_subnet_discovery
+	some version in regex.find_n(`\d+\.\d+\.\d+`, input.cluster.eks.cni_version, 1)
+	semver.compare(version, "1.22.0") >= 0
+	some action in ["ec2:DescribeSecurityGroups", "ec2:DescribeSubnets"]
 }
 
 _needs := {

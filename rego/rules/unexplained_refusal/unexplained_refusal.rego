@@ -25,7 +25,7 @@ import data.rules.cannot_terminate
 import data.rules.cannot_use_key
 import data.rules.interruption_broken
 
-checks := {check.skip("AWS refused calls under the live policies. Whether it would after the change was judged only by replaying them.")} if {
+checks := {check.skip("AWS's recent refusals were under the live policies, so they cannot show whether the change works.")} if {
 	input.proposed
 	count(refusals.current) > 0
 } else := check.or_pass(_findings) if {

@@ -1,0 +1,34 @@
+package rules.leaked_instance_profile
+
+import data.lib.check
+import data.lib.text
+
+# Near the quota it no longer matters why a profile is unused.
+_findings contains object.union(check.fail("quota", message, details), {"status": _quota.status}) if {
+	used := input.account.profile_count
+	used * 10 >= _quota.limit * 9
+	used <= _quota.limit
+	not "nodes" in input.cluster.unread
+	unused := {profile.arn | some profile in input.cluster.profiles; not profile.in_use}
+	_more_than_idle_classes(unused)
+	message := sprintf("The account has %d instance profiles, and %s %d. Karpenter made %s that no node uses. %s", [
+		used, _quota.wording, _quota.limit,
+		text.counted(count(unused), "profile"),
+		"At the quota a new node class gets no profile, and cannot launch.",
+	])
+	details := {
+		"resources": unused,
+		"severity": {true: "critical", false: "high"}[used == _quota.limit],
+		"remedy": "Delete the profiles of node classes and clusters that are gone, or raise the quota.",
+	}
+}
+
+_more_than_idle_classes(unused) if count(unused) >= 10
+
+_more_than_idle_classes(_) if count(_leaked) > 0
+
+default _quota := {"limit": 1000, "status": "unknown", "wording": "the default quota is"}
+
+_quota := {"limit": input.account.profile_quota, "status": "fail", "wording": "its quota is"} if {
+	input.account.profile_quota > 0
+}
