@@ -27,6 +27,7 @@ func (r regionReader) controlPlane(ctx context.Context, name string) snapshot.Lo
 
 func controlPlaneOf(in *types.Cluster) snapshot.ControlPlane {
 	plane := snapshot.ControlPlane{IPFamily: string(types.IpFamilyIpv4), AuthenticationMode: snapshot.ConfigMapMode, CreatedAt: aws.ToTime(in.CreatedAt).UTC()}
+	plane.Version = aws.ToString(in.Version)
 	if in.Identity != nil && in.Identity.Oidc != nil {
 		plane.Issuer = strings.TrimPrefix(aws.ToString(in.Identity.Oidc.Issuer), "https://")
 	}

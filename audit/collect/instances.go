@@ -140,6 +140,7 @@ func instanceOf(in *types.Instance, shared interner) snapshot.Instance {
 		out.Metadata = snapshot.Metadata{
 			Endpoint: shared.of(string(m.HttpEndpoint)),
 			Tokens:   shared.of(string(m.HttpTokens)),
+			Tags:     shared.of(string(m.InstanceMetadataTags)),
 			HopLimit: number(m.HttpPutResponseHopLimit),
 		}
 	}

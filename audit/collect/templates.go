@@ -97,7 +97,9 @@ func templateDataOf(in *types.ResponseLaunchTemplateData) snapshot.TemplateData 
 		out.Profile = cmp.Or(aws.ToString(profile.Arn), aws.ToString(profile.Name))
 	}
 	if m := in.MetadataOptions; m != nil {
-		out.Metadata = snapshot.Metadata{Endpoint: string(m.HttpEndpoint), Tokens: string(m.HttpTokens), HopLimit: number(m.HttpPutResponseHopLimit)}
+		out.Metadata = snapshot.Metadata{
+			Endpoint: string(m.HttpEndpoint), Tokens: string(m.HttpTokens), Tags: string(m.InstanceMetadataTags), HopLimit: number(m.HttpPutResponseHopLimit),
+		}
 	}
 	for _, networkInterface := range in.NetworkInterfaces {
 		out.SecurityGroups = append(out.SecurityGroups, networkInterface.Groups...)

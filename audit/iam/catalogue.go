@@ -82,7 +82,9 @@ func newCatalogue() map[string]map[string]supportedKeys {
 	ec2("CreateFleet", "fleet instance", created, "")
 	ec2("CreateFleet", "volume", created, "KmsKeyId")
 	// The reference has no security groups here, but policies name them for both launch calls at once.
-	ec2("CreateFleet", "capacity-reservation image launch-template placement-group security-group subnet", existing, "")
+	ec2("CreateFleet", "capacity-reservation image placement-group security-group subnet", existing, "")
+	// For a template that does not exist, AWS checks launch-template/* with the request's tags.
+	ec2("CreateFleet", "launch-template", tagged, "")
 
 	ec2("RunInstances", "instance", created, templateKeys+instanceKeys)
 	ec2("RunInstances", "volume", created, templateKeys+volumeKeys)

@@ -16,13 +16,14 @@ import (
 func (a *resolution) describeClassTags(c *cluster) {
 	in := c.install
 	templates := c.templatesByPool()
+	started := func(node *snapshot.Instance) bool { return !a.settings.IsStarting(node) }
 	for _, pool := range in.Pools {
 		class, nodes := pool.Class, c.members[pool]
 		switch requested, agreed := templateTags(templates[pool.Name]); {
 		case agreed:
-			class.Tags = tagsFromTemplate(requested, nodes)
+			class.Tags = tagsFromTemplate(requested, lists.Prefer(nodes, started))
 		case len(nodes) > 0:
-			class.Tags = tagsFromNodes(nodes, a.profileTags(c, class))
+			class.Tags = tagsFromNodes(lists.Prefer(nodes, started), a.profileTags(c, class))
 		}
 	}
 	ofClass := lists.GroupBy(c.templates, func(t snapshot.LaunchTemplate) string { return classNameOf(t.Tags) })

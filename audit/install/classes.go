@@ -29,7 +29,7 @@ func (a *resolution) describeClasses(c *cluster) {
 	for _, name := range lists.Keys(byPool) {
 		members := byPool[name]
 		class := a.classFromNodes(c, currentClass(members, templates[name]), members, profiles, images)
-		c.addPool(&Pool{Name: name, Class: class, NewestNodes: newestOfEachCapacityType(members)}, members)
+		c.addPool(&Pool{Name: name, Class: class, NewestNodes: newestOfEachCapacityType(members), RecentTypes: a.recentTypes(members)}, members)
 	}
 	// A pool that only a template shows may be one whose every launch fails.
 	for _, name := range lists.Keys(templates) {
@@ -91,6 +91,11 @@ func (c *cluster) poolKey() string {
 	return ""
 }
 
+func (a *resolution) recentTypes(nodes []*snapshot.Instance) []string {
+	recent := lists.Filter(nodes, func(node *snapshot.Instance) bool { return a.isWithin(24*time.Hour, node.LaunchedAt) })
+	return idsOf(recent, func(node *snapshot.Instance) []string { return []string{node.Type} })
+}
+
 func (c *cluster) addPool(pool *Pool, nodes []*snapshot.Instance) {
 	c.install.Pools, c.install.Classes = append(c.install.Pools, pool), append(c.install.Classes, pool.Class)
 	c.members[pool] = nodes
@@ -114,7 +119,8 @@ func (a *resolution) newestProfiles(c *cluster, keep func(snapshot.InstanceProfi
 }
 
 func (a *resolution) classFromNodes(c *cluster, key classKey, nodes []*snapshot.Instance, profiles map[string]string, images imagesInUse) *Class {
-	in, latest := c.install, newest(nodes)
+	in := c.install
+	latest := newest(lists.Prefer(nodes, func(node *snapshot.Instance) bool { return node.Profile != "" || !a.settings.IsStarting(node) }))
 	class := &Class{
 		Name:           cmp.Or(key.class, DefaultName),
 		Profile:        found(latest.Profile, FromNodes),

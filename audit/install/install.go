@@ -248,6 +248,8 @@ type Pool struct {
 	// NewestNodes holds the newest node of each capacity type. It is empty for a
 	// pool that only a launch template shows.
 	NewestNodes []*snapshot.Instance
+	// RecentTypes are the instance types that it launched in the last day.
+	RecentTypes []string
 	Features    Features
 }
 
@@ -289,4 +291,12 @@ type Settings struct {
 	Accounts []*snapshot.Account
 	// Change is nil unless the account is as a plan or policy file would leave it.
 	Change *Change
+}
+
+// startTime is how long a healthy node may take to join and get its later tags.
+const startTime = 3 * time.Minute
+
+// IsStarting reports whether a node is too new for what it lacks to prove anything.
+func (s Settings) IsStarting(node *snapshot.Instance) bool {
+	return s.Now.Sub(node.LaunchedAt).Abs() < startTime
 }

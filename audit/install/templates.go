@@ -2,7 +2,6 @@ package install
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 
@@ -101,10 +100,7 @@ func (a *resolution) profileARN(nameOrARN string) string {
 	if _, isARN := iam.ParseARN(nameOrARN); isARN || nameOrARN == "" {
 		return nameOrARN
 	}
-	listed := a.profileList().Value
-	var arn string
-	if i := slices.IndexFunc(listed, func(p snapshot.ListedProfile) bool { return strings.HasSuffix(p.ARN, "/"+nameOrARN) }); i >= 0 {
-		arn = listed[i].ARN
-	}
-	return cmp.Or(arn, a.account.ARN("iam", "", "instance-profile/"+nameOrARN))
+	suffix := "/" + nameOrARN
+	listed, _ := lists.Find(a.profileList().Value, func(p snapshot.ListedProfile) bool { return strings.HasSuffix(p.ARN, suffix) })
+	return cmp.Or(listed.ARN, a.account.ARN("iam", "", "instance-profile/"+nameOrARN))
 }

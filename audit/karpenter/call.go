@@ -12,8 +12,10 @@ type Call struct {
 	Without string   `json:"without" yaml:"without"`
 	Unless  string   `json:"unless" yaml:"unless"`
 	// MaybeUntagged says that creating may not take ec2:CreateTags.
-	MaybeUntagged bool  `json:"maybe_untagged" yaml:"maybe_untagged"`
-	Versions      Range `json:"-" yaml:"versions"`
+	MaybeUntagged bool `json:"maybe_untagged" yaml:"maybe_untagged"`
+	// ImageDisks says that the call sends no volume settings.
+	ImageDisks bool  `json:"image_disks" yaml:"image_disks"`
+	Versions   Range `json:"-" yaml:"versions"`
 }
 
 // Job is what the controller makes a call for. One rule judges each job.

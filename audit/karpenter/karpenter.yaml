@@ -161,6 +161,7 @@ features:
 # on       its resource, one of those in rego/lib/targets; * if left out
 # creates  resource types that it creates with tags, which also takes ec2:CreateTags
 # uses     resource types that it refers to
+# image_disks  it sends no volume settings, so the disks are the image's: not encrypted
 # effect   of a denial: fatal (exits at start), launch, termination or degraded
 # without  what a degraded Karpenter loses
 # unless   a setting, which AWS cannot show, under which the call is not made
@@ -176,16 +177,25 @@ calls:
   - {job: launch, action: "ec2:RunInstances", uses: [capacity-reservation], feature: capacity-reservation, effect: launch, versions: 1.3..}
   - {job: launch, action: "ec2:RunInstances", uses: [placement-group], feature: placement-group, effect: launch, versions: 1.11..}
 
-  # Each node class is validated with these, under an empty node pool name.
+  # Each node class is validated with these: on demand, and under an empty node pool name.
   - {job: validate, action: "ec2:CreateLaunchTemplate", creates: [launch-template], effect: launch, versions: 1.3..}
   - {job: validate, action: "ec2:CreateFleet", creates: [fleet, instance, volume], effect: launch, versions: 1.3..}
-  - {job: validate, action: "ec2:RunInstances", creates: [instance, volume, network-interface], effect: launch, versions: 1.3..}
-  # Later patches validate with a real launch template.
-  - &template {job: validate, action: "ec2:RunInstances", uses: [launch-template], effect: launch, versions: 1.6.4..}
-  - {<<: *template, versions: 1.3.5..1.3}
-  - {<<: *template, versions: 1.4.1..1.4}
-  - {<<: *template, versions: 1.5.5..1.5}
-  - {<<: *template, action: "ec2:CreateFleet", versions: 1.7..}
+  - {job: validate, action: "ec2:RunInstances", creates: [instance, volume, network-interface], uses: [subnet, security-group, image], effect: launch, versions: 1.3..}
+  - {job: validate, action: "ec2:RunInstances", creates: [volume], image_disks: true, effect: launch, versions: 1.3.0..1.3.1}
+  # Early patches name a template that does not exist, and AWS checks the request against launch-template/*.
+  - &made-up {job: validate, action: "ec2:CreateFleet", creates: [launch-template], maybe_untagged: true, effect: launch, versions: 1.3.0..1.3.4}
+  - {<<: *made-up, versions: 1.4.0}
+  - {<<: *made-up, versions: 1.5.0..1.5.4}
+  - {<<: *made-up, versions: 1.6.0..1.6.3}
+  # Later patches make a real one.
+  - &run {job: validate, action: "ec2:RunInstances", uses: [launch-template], effect: launch, versions: 1.6.4..}
+  - {<<: *run, versions: 1.3.5..1.3}
+  - {<<: *run, versions: 1.4.1..1.4}
+  - {<<: *run, versions: 1.5.5..1.5}
+  - &fleet {job: validate, action: "ec2:CreateFleet", uses: [launch-template, subnet, image], effect: launch, versions: 1.6.4..}
+  - {<<: *fleet, versions: 1.3.5..1.3}
+  - {<<: *fleet, versions: 1.4.1..1.4}
+  - {<<: *fleet, versions: 1.5.5..1.5}
 
   - {job: read, action: "ec2:DescribeInstanceTypes", effect: fatal}
   - {job: read, action: "ec2:DescribeInstanceTypeOfferings", effect: launch}
@@ -209,13 +219,19 @@ calls:
   - {job: read, action: "arc-zonal-shift:GetManagedResource", on: zonal-shift, feature: zonal-shift, effect: fatal, versions: 1.12..}
 
   - {job: profile, action: "iam:GetInstanceProfile", on: profile-name, feature: managed-profile, effect: launch, versions: 0.32..}
+  - {job: profile, action: "iam:GetInstanceProfile", on: made-profile, feature: managed-profile, effect: launch, versions: 0.32..}
   - {job: profile, action: "iam:CreateInstanceProfile", on: new-profile, feature: managed-profile, effect: launch, versions: 0.32..}
   - {job: profile, action: "iam:TagInstanceProfile", on: new-profile-tags, feature: managed-profile, effect: launch, versions: 0.32..}
   - {job: profile, action: "iam:AddRoleToInstanceProfile", on: next-profile, feature: managed-profile, effect: launch, versions: 0.32..}
   - {job: profile, action: "iam:TagInstanceProfile", on: live-profile-tags, feature: managed-profile, effect: launch, versions: "1.0"}
   # Deleting any node class looks for its profiles, even with spec.instanceProfile.
-  - {job: profile, action: "iam:GetInstanceProfile", on: profile-name, effect: degraded, without: deleting a node class hangs, unless: isolatedVPC is set on 1.8.3 or later, versions: 1.7..}
-  - {job: profile, action: "iam:ListInstanceProfiles", on: profile-path, effect: degraded, without: deleting a node class hangs, unless: isolatedVPC is set on 1.8.3 or later, versions: 1.7..}
+  - &get {job: profile, action: "iam:GetInstanceProfile", on: profile-name, effect: degraded, without: deleting a node class hangs, unless: &isolated isolatedVPC is set on 1.8.3 or later, versions: 1.7..}
+  - &list {job: profile, action: "iam:ListInstanceProfiles", on: class-profile-path, effect: degraded, without: deleting a node class hangs, unless: *isolated, versions: 1.7..}
+  - &collect {<<: *list, on: profile-path, without: unused instance profiles pile up}
+  # Earlier patches make these calls in an isolated VPC too.
+  - {<<: *get, unless: "", versions: 1.7..1.8.2}
+  - {<<: *list, unless: "", versions: 1.7..1.8.2}
+  - {<<: *collect, unless: "", versions: 1.7..1.8.2}
 
   - {job: interruption, action: "sqs:GetQueueUrl", on: queue, feature: queue, effect: degraded, without: nodes are interrupted without being drained}
   - {job: interruption, action: "sqs:GetQueueUrl", on: queue, feature: queue, effect: fatal, versions: 0.33..1.3}
@@ -226,6 +242,7 @@ calls:
 lifecycle_calls:
   # Needed even when the instance profile is ready-made.
   - {job: pass-role, action: "iam:PassRole", on: node-role, effect: launch}
+  - {job: pass-role, action: "iam:PassRole", on: role-for-profile, feature: managed-profile, effect: launch, versions: 0.32..}
   # The era says which tags are missing. In an era that adds none, there is no request.
   - {job: tag, action: "ec2:CreateTags", on: node-missing-tags, effect: degraded, without: nodes never get their later tags}
   - {job: terminate, action: "ec2:TerminateInstances", on: node, effect: termination}

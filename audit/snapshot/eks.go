@@ -23,6 +23,8 @@ type EKSCluster struct {
 type ControlPlane struct {
 	// Issuer is the OIDC issuer's host and path, without the scheme.
 	Issuer string `json:"issuer,omitempty"`
+	// Version is that of Kubernetes, such as 1.34.
+	Version string `json:"version,omitempty"`
 	// IPFamily is ipv4 or ipv6.
 	IPFamily string `json:"ipFamily"`
 	// AuthenticationMode is API, API_AND_CONFIG_MAP or ConfigMapMode.

@@ -76,6 +76,7 @@ type Instance struct {
 type Metadata struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	Tokens   string `json:"tokens,omitempty"`
+	Tags     string `json:"tags,omitempty"`
 	HopLimit int    `json:"hopLimit,omitzero"`
 }
 

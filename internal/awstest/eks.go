@@ -34,7 +34,7 @@ var eksHandlers = map[string]handler{
 	"DescribeCluster": withCluster(func(_ *request, c *snapshot.EKSCluster, name string) any {
 		plane := c.ControlPlane.Value
 		return object{"cluster": object{
-			"name": name, "createdAt": plane.CreatedAt.Unix(), "identity": object{"oidc": object{"issuer": "https://" + plane.Issuer}},
+			"name": name, "version": plane.Version, "createdAt": plane.CreatedAt.Unix(), "identity": object{"oidc": object{"issuer": "https://" + plane.Issuer}},
 			"kubernetesNetworkConfig": object{"ipFamily": plane.IPFamily}, "accessConfig": object{"authenticationMode": plane.AuthenticationMode},
 			"computeConfig":      object{"enabled": plane.AutoMode},
 			"resourcesVpcConfig": object{"vpcId": plane.VPC, "subnetIds": plane.Subnets, "clusterSecurityGroupId": plane.SecurityGroup},

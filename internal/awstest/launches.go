@@ -66,7 +66,8 @@ func diskXML(disk snapshot.Disk) xml {
 }
 
 func metadataXML(m snapshot.Metadata) xml {
-	return element("metadataOptions", field("httpTokens", m.Tokens), field("httpEndpoint", m.Endpoint), field("httpPutResponseHopLimit", m.HopLimit))
+	return element("metadataOptions", field("httpTokens", m.Tokens), field("httpEndpoint", m.Endpoint),
+		field("instanceMetadataTags", m.Tags), field("httpPutResponseHopLimit", m.HopLimit))
 }
 
 func optional(name string, value *bool) xml {

@@ -64,8 +64,10 @@ type Cluster struct {
 
 // EKS is the control plane's configuration.
 type EKS struct {
-	State              State  `json:"state"`
-	Issuer             string `json:"issuer"`
+	State  State  `json:"state"`
+	Issuer string `json:"issuer"`
+	// Version is that of Kubernetes, or empty if it is not known.
+	Version            string `json:"version"`
 	IPFamily           string `json:"ip_family"`
 	AuthenticationMode string `json:"authentication_mode"`
 	AutoMode           bool   `json:"auto_mode"`
@@ -187,6 +189,7 @@ func describeEKS(c *install.Install) EKS {
 	eks := EKS{
 		State:              stateOf(c.EKS.State),
 		Issuer:             live.Issuer,
+		Version:            live.Version,
 		IPFamily:           cmp.Or(live.IPFamily, "ipv4"),
 		AuthenticationMode: live.AuthenticationMode,
 		AutoMode:           live.AutoMode,

@@ -51,6 +51,9 @@ func (v *View) nextLaunches(c *install.Install) []Launch {
 		for _, model := range models {
 			launch := v.launch(c, pool, model)
 			launch.Pools = []string{pool.Name}
+			if !v.account.SCPsUnread() {
+				launch.InstanceTypes = slices.Clone(pool.RecentTypes)
+			}
 			launches = append(launches, launch)
 		}
 	}

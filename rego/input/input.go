@@ -156,6 +156,9 @@ type Launch struct {
 	SecurityGroups []string `json:"security_groups"`
 	Images         []string `json:"images"`
 
+	// InstanceTypes are those that the pools launched in the last day. It is empty
+	// where SCPs are unread, since each would cost a call to AWS's simulator.
+	InstanceTypes []string `json:"instance_types"`
 	// These hold the condition keys of each disk and of the network interface.
 	Volumes          []iam.Context `json:"volumes"`
 	NetworkInterface iam.Context   `json:"network_interface"`

@@ -29,13 +29,20 @@ type Node struct {
 	Windows             bool   `json:"windows"`
 	// Unjoined says that it is overdue to join, and that no newer node of its pool has.
 	Unjoined bool `json:"unjoined"`
+	// Starting says that it is minutes old, and may yet get what it lacks.
+	Starting bool `json:"starting"`
 	// MissingTags are those that the controller would add to it after launch.
 	MissingTags map[string]string `json:"missing_tags"`
 }
 
 func (v *View) nodes(c *install.Install) []Node {
 	return lists.Map(v.alike[c], func(alike alikeNodes) Node {
-		return v.node(c, alike.first, v.representative(c, alike), eraOf(c, alike.first))
+		node := v.node(c, alike.first, v.representative(c, alike), eraOf(c, alike.first))
+		node.Starting = v.resolved.Settings.IsStarting(alike.first)
+		if node.Starting && node.Profile == "" {
+			node.ProfileState = stateOf(snapshot.Unread) // EC2 shows it once it is attached
+		}
+		return node
 	})
 }
 
@@ -122,6 +129,7 @@ func conditionKeys(live *snapshot.Instance) iter.Seq2[string, string] {
 			yield("ec2:InstanceProfile", live.Profile) &&
 			yield("ec2:InstanceMarketType", market) &&
 			yield("ec2:MetadataHttpEndpoint", live.Metadata.Endpoint) &&
+			yield("ec2:InstanceMetadataTags", live.Metadata.Tags) &&
 			yield("ec2:MetadataHttpTokens", live.Metadata.Tokens) &&
 			yield("ec2:MetadataHttpPutResponseHopLimit", hopLimit)
 	}

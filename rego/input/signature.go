@@ -42,7 +42,7 @@ func (s *policySignatures) ofNode(c *install.Install, node *snapshot.Instance) [
 	s.buf.Reset()
 	s.write(node.Profile, node.Metadata.Tokens, strconv.FormatBool(node.Spot), strconv.FormatBool(node.Windows), strconv.FormatBool(c.Unjoined[node.ID]),
 		strconv.FormatBool(node.CapacityReservation != ""), strconv.FormatBool(node.PlacementGroup != ""),
-		strconv.Itoa(s.classifier.Resource(s.view.instanceARN(c, node.ID))))
+		strconv.FormatBool(s.view.resolved.Settings.IsStarting(node)), strconv.Itoa(s.classifier.Resource(s.view.instanceARN(c, node.ID))))
 	for key, value := range conditionKeys(node) {
 		s.write(strconv.Itoa(s.classifier.Value(key, value)))
 	}

@@ -17,12 +17,13 @@ func TestEveryFieldIsInASignature(t *testing.T) {
 	inSignature := []string{
 		"Resource", "Node", "Template", "Profile", "ARN", "Tags", "UnknownTags", "Context", "Spot", "CapacityReservation",
 		"PlacementGroup", "Windows", "Unjoined", "MissingTags", "UnconfirmedTags", "TagsGuessed", "Features", "Subnets", "SecurityGroups", "Images",
-		"Volumes", "NetworkInterface",
+		"Starting", "Volumes", "NetworkInterface",
 	}
 	leftOut := map[string]string{
 		"ID": "a group lists those of all its members", "Count": "it is the group's size", "Pools": "a group lists them all",
 		"Pool": "it is one of the tags", "Region": "it is the cluster's", "TagsUnread": "it is never set on these",
-		"ProfileState": "it follows from the profile", "Role": "it follows from the profile",
+		"InstanceTypes": "a group lists them all",
+		"ProfileState":  "it follows from the profile", "Role": "it follows from the profile",
 	}
 	for _, value := range []any{Resource{}, Node{}, Launch{}} {
 		for field := range reflect.TypeOf(value).Fields() {

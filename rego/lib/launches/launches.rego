@@ -9,7 +9,7 @@ import data.lib.features
 # description: The attempts behind one call, for each pool's next launch.
 of(call) := [object.union(attempt, {"pool": real.pool, "pools": real.pools}) |
 	some real in features.launches_of(call)
-	launch := _as_made_by(call.job, real)
+	launch := _with_disks_of(call, _as_made_by(call.job, real))
 	some certain in array.concat(_creations(call, launch), _references(call, launch))
 	attempt := _without_blaming(launch.unconfirmed_tags, certain)
 ]
@@ -33,16 +33,24 @@ _without_tags(request, keys) := object.union(object.remove(request, object.keys(
 
 _as_made_by("launch", launch) := launch
 
-_as_made_by("validate", launch) := object.union(launch, {"tags": no_pool, "template": {"tags": no_pool}}) if {
+_as_made_by("validate", launch) := object.union(launch, {
+	"tags": no_pool,
+	"template": {"tags": no_pool},
+	"node": {"context": {"ec2:InstanceMarketType": ["on-demand"]}},
+}) if {
 	no_pool := {input.karpenter.tag_keys.node_pool: ""}
 }
+
+_with_disks_of(call, launch) := object.union(launch, {"volumes": [{"ec2:Encrypted": ["false"]}]}) if {
+	call.image_disks
+} else := launch
 
 _creations(call, launch) := [attempt |
 	some type in call.creates
 	some keys in _keys_of_each(type, launch)
 	some action, context in {
 		call.action: _context(call, keys, launch),
-		"ec2:CreateTags": object.union(object.remove(keys, ["ec2:AssociatePublicIpAddress"]), {"ec2:CreateAction": [trim_prefix(call.action, "ec2:")]}),
+		"ec2:CreateTags": _tagging_context(call, keys),
 	}
 	[action, call.maybe_untagged] != ["ec2:CreateTags", true]
 	arn := attempts.regional_arn("ec2", concat("/", [type, "*"]))
@@ -60,6 +68,11 @@ _tags(type, launch) := launch.template.tags if {
 _context(call, keys, launch) := object.union(_run_context(call, launch), keys) if {
 	call.action == "ec2:RunInstances"
 } else := object.filter(keys, _fleet_keys)
+
+_tagging_context(call, keys) := object.union(
+	object.remove(keys, ["ec2:AssociatePublicIpAddress"]),
+	{"ec2:CreateAction": [trim_prefix(call.action, "ec2:")]},
+)
 
 # The condition keys of each resource of a type that a launch creates.
 _keys_of_each(type, launch) := object.get(

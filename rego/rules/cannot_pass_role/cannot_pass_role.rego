@@ -3,7 +3,7 @@
 # description: |
 #   Launching an instance with a role takes iam:PassRole on that role, even when
 #   the instance profile is ready-made. A role that no node has counts too, if AWS
-#   was seen refusing to pass it.
+#   was seen refusing to pass it, and so does a profile that Karpenter left without a role.
 # custom:
 #   severity: critical
 #   controls: [CM-6]
@@ -20,7 +20,7 @@ import data.lib.text
 
 checks := check.or_pass(_findings | node_rights.none_found) if input.controller
 
-_findings contains _finding(group) if {
+_findings contains _finding(_unknown_if_unverified(group)) if {
 	refused := [_attempt(role) | some role in _refused_roles.standing]
 	some group in causes.denied(input.controller, array.concat(calls.lifecycle("pass-role"), refused))
 }
@@ -31,9 +31,10 @@ _findings contains _finding(object.union(group, {"status": "unknown", "cause": c
 	some group in causes.denied(input.controller, [_attempt(role) | some role in (_refused_roles.lately - _refused_roles.standing)])
 }
 
-_finding(group) := check.finding(group, sprintf("Karpenter %s pass the node role %s to EC2. No node with that role can launch.", [
+_finding(group) := check.finding(group, sprintf("Karpenter %s pass the node role %s to EC2. %s", [
 	text.cannot(group),
 	text.list({text.name(arn) | some arn in group.resources}),
+	_consequence(group),
 ]))
 
 _refused_roles := {
@@ -53,3 +54,19 @@ _refusals contains refusal if {
 }
 
 _attempt(role) := object.union(attempts.pass_role(role, attempts.ec2_service), {"id": role, "count": 1})
+
+_unknown_if_unverified(group) := object.union(group, {"status": "unknown", "curable": false, "remedy": remedy}) if {
+	every attempt in group.attempts {
+		attempt.label == "unverified"
+	}
+	remedy := sprintf("Allow iam:PassRole with aws:RequestedRegion %s and %s: AWS does not say which a launch has.", [
+		input.cluster.region,
+		input.account.iam_region,
+	])
+} else := group
+
+_consequence(group) := "It cannot put the role in a new instance profile, so a new node class launches nothing." if {
+	every attempt in group.attempts {
+		attempt.label == "instance-profile"
+	}
+} else := "No node with that role can launch."

@@ -12,13 +12,8 @@ _findings contains check.fail("empty-profile", message, {"resources": empty, "re
 		not launch.node.profile in _on_nodes
 	}
 	count(empty) > 0
-	message := sprintf("The instance profile %s holds no role, so the nodes that launch with it cannot join.", [
-		text.list({text.name(arn) | some arn in empty}),
-	])
+	message := sprintf("The instance profile %s holds no role, so the nodes that launch with it cannot join.", [text.list({text.name(arn) | some arn in empty})])
 }
-
-# For these, node-cannot-join reports the nodes.
-_on_nodes contains node.profile if some node in input.cluster.nodes
 
 # Only Kubernetes can tell a node class that cannot launch from one that was deleted.
 _findings contains {
@@ -33,6 +28,9 @@ _findings contains {
 } if {
 	some profile in input.cluster.doubtful_profiles
 }
+
+# For these, node-cannot-join reports the nodes.
+_on_nodes contains node.profile if some node in input.cluster.nodes
 
 _flaw(profile) := "holds no role" if {
 	profile.role == ""

@@ -19,7 +19,7 @@ checks := check.or_pass(_findings) if not install.gone
 
 _findings contains check.fail(lower(tag.key), message, details) if {
 	some i, tag in input.karpenter.listing
-	nodes := [node | some node in input.cluster.nodes; _first_missing(node) == i]
+	nodes := [node | some node in input.cluster.nodes; not node.starting; _first_missing(node) == i]
 	count(nodes) > 0
 	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. A leaked one is never collected.", [
 		text.version, _label(tag),
