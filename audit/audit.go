@@ -141,6 +141,7 @@ func open(ctx context.Context, o Options) (*audit, error) {
 	if a.proposed, err = a.propose(ctx, change); err != nil {
 		return nil, err
 	}
+	a.logRoles(a.proposed)
 	a.engine, err = engine()
 	return a, err
 }
@@ -178,6 +179,7 @@ func connect(ctx context.Context, o Options) (*collect.Collector, error) {
 		ExternalID:      o.ExternalID,
 		Members:         o.Members,
 		Progress:        o.Progress,
+		Log:             o.Log,
 	})
 	if err != nil && o.Profile != "" {
 		err = fmt.Errorf("%w (profile %s)", err, o.Profile)

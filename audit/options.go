@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/collect"
@@ -55,6 +56,8 @@ type Options struct {
 	Timeout, JudgingTime time.Duration
 	// Progress is told what is being read.
 	Progress func(string)
+	// Log is told, at the debug level, of each call and of why each role was chosen.
+	Log *slog.Logger
 
 	// ungrouped has the built-in rules judge each node singly, for tests.
 	ungrouped bool

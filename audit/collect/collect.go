@@ -4,10 +4,12 @@
 package collect
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"regexp"
 	"sync"
 	"time"
@@ -50,6 +52,8 @@ type Options struct {
 	Members []snapshot.Member
 	// Progress is told what is being read, by one goroutine at a time.
 	Progress func(string)
+	// Log is told of each call, at the debug level.
+	Log *slog.Logger
 }
 
 // Collector reads AWS with one set of credentials. It is safe for concurrent use.
@@ -82,13 +86,14 @@ func newCollector(ctx context.Context, cfg aws.Config, opts Options, retry awscl
 		return nil, err
 	}
 	opts.Regions, opts.Clusters, opts.Accounts = lists.Names(opts.Regions), lists.Names(opts.Clusters), lists.Names(opts.Accounts)
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	cfg.Region = homeRegion(cfg.Region, opts.Regions)
 	client := awsclient.Options{
 		Retry: retry, Permitted: permitted,
 		Filters: map[string]func(io.Reader) ([]byte, error){string(snapshot.InstancesQuery): trimInstances},
 	}
 	c := &Collector{opts: opts, client: client, base: client.Base(cfg)}
-	c.own = client.ForAccount(c.base, cfg.Credentials)
+	c.own = awsclient.WithLog(client.ForAccount(c.base, cfg.Credentials), opts.Log)
 	c.organization = c.newOrganization(c.own)
 	var err error
 	if c.caller, err = awsclient.Identify(ctx, c.own); err != nil {
@@ -133,7 +138,8 @@ func (c *Collector) configFor(account string) aws.Config {
 	if account == c.caller.AccountID {
 		return c.own
 	}
-	return c.client.ForAccount(c.base, aws.NewCredentialsCache(c.readerCredentials(account)))
+	cfg := c.client.ForAccount(c.base, aws.NewCredentialsCache(c.readerCredentials(account)))
+	return awsclient.WithLog(cfg, c.opts.Log.With("account", account))
 }
 
 // Collect reads all that the planner wants in each account in scope. It fails only

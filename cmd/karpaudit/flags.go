@@ -2,6 +2,8 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"log/slog"
 	"slices"
 	"strings"
 
@@ -21,12 +23,14 @@ type auditFlags struct {
 	snapshot, plan, rules              path
 	stdin                              standardInput
 	config                             path
+	debug                              bool
+	stderr                             func() io.Writer
 }
 
 func (f *auditFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	f.stdin.open = cmd.InOrStdin
+	f.stdin.open, f.stderr = cmd.InOrStdin, cmd.ErrOrStderr
 	flags.StringVar(&f.Profile, "profile", "", "AWS `profile` to use (default: the SDK's own choice)")
 	flags.StringSliceVar(&f.Regions, "region", nil, "only this `region`; repeatable (default: all enabled)")
 	flags.StringSliceVar(&f.Clusters, "cluster", nil, "only this `cluster`; repeatable")
@@ -45,6 +49,7 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.Var(&f.rules, "rules", "also run the Rego rules in this `folder`")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "stop after this long, such as 90s, and report what was read and judged by then")
 	flags.Var(&f.config, configFlag, "take the flags that are not given from this YAML `file`")
+	flags.BoolVar(&f.debug, "debug", false, "log each call, and why each role was chosen, to standard error")
 	cmd.MarkFlagsMutuallyExclusive("org", "account")
 	cmd.PreRunE = refuseEmptyFlags
 }
@@ -81,6 +86,9 @@ func refuseRepeatedFlags(cmd *cobra.Command, args []string) error {
 // options reads the files that the flags name.
 func (f *auditFlags) options() (o audit.Options, err error) {
 	o = f.Options
+	if f.debug {
+		o.Log = slog.New(slog.NewTextHandler(f.stderr(), &slog.HandlerOptions{Level: slog.LevelDebug}))
+	}
 	if o.ControllerRoles, err = keyvalue.ByCluster("--controller-role", f.controllerRoles); err != nil {
 		return o, err
 	}

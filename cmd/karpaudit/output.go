@@ -78,7 +78,7 @@ func terminalWidth(w io.Writer) (width int, isTerminal bool) {
 func withProgress[T any](cmd *cobra.Command, o audit.Options, do func(audit.Options) (T, error)) (T, error) {
 	const eraseLine = "\r\x1b[K"
 	stderr := cmd.ErrOrStderr()
-	if width, isTerminal := terminalWidth(stderr); isTerminal && width > 1 {
+	if width, isTerminal := terminalWidth(stderr); isTerminal && width > 1 && o.Log == nil {
 		o.Progress = func(step string) { fmt.Fprintf(stderr, "%s%.*s", eraseLine, width-1, text.OneLine(step)) }
 		defer fmt.Fprint(stderr, eraseLine)
 	}
