@@ -60,7 +60,7 @@ linters:
             - github.com/karpaudit/karpaudit/internal/lists
         evaluation:
           list-mode: lax
-          files: ["${base-path}/audit/access/**", "${base-path}/audit/fix/**", "${base-path}/audit/hint/**", "!$test"]
+          files: ["${base-path}/audit/access/**", "${base-path}/audit/fix/**", "${base-path}/audit/hint/**", "${base-path}/audit/redact/**", "!$test"]
           deny: *project
           allow:
             - github.com/karpaudit/karpaudit/audit/iam

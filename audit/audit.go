@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"sync"
@@ -56,7 +57,11 @@ func Collect(ctx context.Context, o Options, w io.Writer) ([]report.Gap, error) 
 	// Only judging shows what the simulator must be asked.
 	simulated := lists.Filter(a.clustersOf(a.proposed), func(c *judgedCluster) bool { return c.account.Observed.SCPsUnread() })
 	a.judge(ctx, simulated, withFixes)
-	return a.gapsOf(a.live), a.live.snapshot.Write(w)
+	if !o.Redact {
+		return a.gapsOf(a.live), a.live.snapshot.Write(w)
+	}
+	redacted, gaps := a.redacted(ctx, []byte(rand.Text()))
+	return append(a.gapsOf(a.live), gaps...), redacted.Write(w)
 }
 
 // Members returns the accounts in scope with their SCPs, to be scanned in batches.

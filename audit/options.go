@@ -32,6 +32,8 @@ type Options struct {
 	SkipSCPs bool
 	// Confirm checks verdicts against AWS's simulator.
 	Confirm bool
+	// Redact has Collect replace the snapshot's names.
+	Redact bool
 
 	Org                    bool
 	Accounts               []string

@@ -23,7 +23,8 @@ func newCollect() *cobra.Command {
 		Long: `Save what a scan reads from AWS. The file holds policies and tags, never
 credentials, and only its owner can read it. The exit code is 3 if a read failed.`,
 		Example: `  karpaudit collect --profile prod --output prod.json
-  karpaudit scan --snapshot prod.json`,
+  karpaudit scan --snapshot prod.json
+  karpaudit collect --snapshot prod.json --redact --output bug-report.json`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			options, err := flags.options()
@@ -39,6 +40,7 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
 		},
 	}
 	flags.register(cmd)
+	cmd.Flags().BoolVar(&flags.Redact, "redact", false, "replace account IDs, names, resource IDs and tags, for a snapshot to share")
 	out.register(cmd)
 	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd

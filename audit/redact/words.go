@@ -1,0 +1,150 @@
+package redact
+
+import (
+	"crypto/hmac"
+	"crypto/sha256"
+	_ "embed"
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+//go:embed vocabulary.txt
+var vocabularyText string
+
+var vocabulary = sync.OnceValue(func() map[string]bool {
+	words := map[string]bool{}
+	for line := range strings.Lines(vocabularyText) {
+		line, _, _ = strings.Cut(line, "#")
+		for word := range strings.FieldsSeq(line) {
+			words[word] = true
+		}
+	}
+	return words
+})
+
+// A word is a run of anything but ASCII's spaces and punctuation. Those stay, and with them
+// the shape of every ARN, path and wildcard.
+const wordSyntax = `[0-9A-Za-z\x{80}-\x{10FFFF}]+`
+
+var (
+	word = regexp.MustCompile(wordSyntax)
+	// wordOrPublicPhrase captures the word. The phrases have words of their own that are too many to list.
+	wordOrPublicPhrase = regexp.MustCompile(strings.Join([]string{
+		`\barn:aws[a-z-]*:iam::aws:policy/[\w+=,.@/-]+`, // a policy of AWS's
+		`\barn:(?:aws[a-z-]*|\*):[a-z0-9-]+:`,           // the service in an ARN
+		`\$\{[a-z0-9-]+:[A-Za-z]+`,                      // a policy variable, up to any tag key
+		`\bv?[01]\.\d{1,2}(?:\.\d{1,2})?\b`,             // a version of Karpenter, Kubernetes or an add-on
+		`(` + wordSyntax + `)`,
+	}, "|"))
+	// A single character, a zone's ending and zeros name nothing.
+	tooPlainToName = regexp.MustCompile(`^(?:[0-9a-z]|\d[a-z]|0+)$`)
+	hexID          = regexp.MustCompile(`^[0-9a-f]{8,}$`)
+)
+
+// minPart is the length of the shortest word that is recognised inside a longer one.
+const minPart = 3
+
+// Text replaces each word that is not in the vocabulary.
+func (r *Redactor) Text(text string) string {
+	var out strings.Builder
+	end := 0
+	for _, match := range wordOrPublicPhrase.FindAllStringSubmatchIndex(text, -1) {
+		if from, to := match[2], match[3]; from >= 0 {
+			out.WriteString(text[end:from])
+			out.WriteString(inCaseOf(text[from:to], r.pseudonym(strings.ToLower(text[from:to]))))
+			end = to
+		}
+	}
+	return out.String() + text[end:]
+}
+
+// Restore undoes Text.
+func (r *Redactor) Restore(text string) string {
+	return word.ReplaceAllStringFunc(text, func(pseudonym string) string {
+		if original, ok := r.originals[strings.ToLower(pseudonym)]; ok {
+			return inCaseOf(pseudonym, original)
+		}
+		return pseudonym
+	})
+}
+
+// inCaseOf gives a lower-case word the capitals of another of its length, so that words
+// which differ only in case still do.
+func inCaseOf(model, lower string) string {
+	runes := []rune(lower)
+	for i, c := range []rune(model) {
+		if unicode.IsUpper(c) {
+			runes[i] = unicode.ToUpper(runes[i])
+		}
+	}
+	return string(runes)
+}
+
+func (r *Redactor) pseudonym(word string) string {
+	pseudonym, known := r.pseudonyms[word]
+	if !known {
+		pseudonym = word
+		if !isPublic(word) {
+			pseudonym = r.replaceParts(word)
+			r.originals[pseudonym] = word
+		}
+		r.pseudonyms[word] = pseudonym
+	}
+	return pseudonym
+}
+
+func isPublic(word string) bool { return vocabulary()[word] || tooPlainToName.MatchString(word) }
+
+// replaceParts keeps what a pattern or a rule may look for inside a word: the words of the
+// vocabulary that it begins with, as in KarpenterNodeBlue, and what follows a wildcard.
+func (r *Redactor) replaceParts(word string) string {
+	for n := len(word); n >= minPart; n-- {
+		if vocabulary()[word[:n]] {
+			return word[:n] + r.replaceParts(word[n:])
+		}
+	}
+	for _, infix := range r.infixes {
+		if i := strings.Index(word, infix); i > 0 {
+			return r.replaceParts(word[:i]) + r.replaceParts(word[i:])
+		}
+	}
+	pseudonym := r.encrypt(word)
+	for len(word) > 1 && !isPublic(word) && isPublic(pseudonym) {
+		pseudonym = r.encrypt(pseudonym) // or it would stand for two words
+	}
+	return pseudonym
+}
+
+// encrypt replaces each character by a permutation that the key and the characters before it
+// choose. So words that begin alike still do, and prod* matches what it did. Length and the
+// places of digits stay, and with them the size of a policy and the form of an ID.
+func (r *Redactor) encrypt(word string) string {
+	letters := "abcdefghijklmnopqrstuvwxyz"
+	if hexID.MatchString(word) {
+		letters = "abcdef"
+	}
+	var out strings.Builder
+	for i, c := range word {
+		alphabet := letters
+		if unicode.IsDigit(c) {
+			alphabet = "0123456789"
+		}
+		if place := strings.IndexRune(alphabet, c); place >= 0 {
+			out.WriteByte(alphabet[r.random(word[:i]).Perm(len(alphabet))[place]])
+		} else {
+			const firstIdeograph, ideographs = 0x4E00, 20_000
+			out.WriteRune(firstIdeograph + r.random(word[:i]+string(c)).Int32N(ideographs))
+		}
+	}
+	return out.String()
+}
+
+// random returns numbers that the key and the text decide.
+func (r *Redactor) random(text string) *rand.Rand {
+	mac := hmac.New(sha256.New, r.key)
+	mac.Write([]byte(text))
+	return rand.New(rand.NewChaCha8([32]byte(mac.Sum(nil)))) //nolint:gosec // ChaCha8 is a strong generator
+}
