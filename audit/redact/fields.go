@@ -36,7 +36,7 @@ var treatments = byField(map[treatment]string{
 	kept: `
 		Account.Partition Scope.Regions Note.Region
 		Lookup.State Failure.Refusal Gap.Kind Gap.Region Gap.Affects
-		ControlPlane.AuthenticationMode ControlPlane.IPFamily
+		Addon.Version ControlPlane.AuthenticationMode ControlPlane.IPFamily
 		Denial.Action Denial.Layer Event.Action Event.ErrorCode Event.InvokedBy EventTarget.Input
 		Disk.Device Disk.Type Image.Architecture Image.OwnerAlias Resource.Zone
 		Instance.Architecture Instance.State Instance.Tenancy Instance.Type Instance.Zone
