@@ -32,7 +32,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 	if o.Plan != nil {
 		// The live side is judged at the version that runs, whatever the plan is for. It
 		// goes first: were time to run out on it, its findings would count as the plan's.
-		running := a.resolve(a.live.snapshot, nil, nil)
+		running := a.running()
 		live = a.report(running, a.judge(ctx, a.clustersOf(running), withoutFixes))
 	}
 	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))

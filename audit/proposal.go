@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/install"
@@ -97,6 +98,11 @@ func (a *audit) applyAndRead(ctx context.Context, p proposal) (*state, error) {
 			} else if account != live.Accounts[i] {
 				changes[account.ID] = &install.Change{Before: live.Accounts[i]}
 			}
+			if doubts := p.plan.OrganizationDoubts(account); len(doubts) > 0 {
+				change := cmp.Or(changes[account.ID], &install.Change{Before: account})
+				change.IsPlan, change.Doubts = true, append(change.Doubts, doubts...)
+				changes[account.ID] = change
+			}
 		}
 		if a.collector != nil && a.readForChanges(ctx, result, changes) {
 			continue
@@ -107,6 +113,29 @@ func (a *audit) applyAndRead(ctx context.Context, p proposal) (*state, error) {
 		}
 		return proposed, nil
 	}
+}
+
+// running returns the live accounts that a change is compared with, at the version that
+// runs. If the change gives a pod the role that --controller-role names, that role is not
+// the controller yet, and its faults must not pass for old ones.
+func (a *audit) running() *state {
+	flagged := a.resolve(a.live.snapshot, nil, nil)
+	if len(a.live.snapshot.Scope.ControllerRoles) == 0 {
+		return flagged
+	}
+	s := *a.live.snapshot
+	s.Scope.ControllerRoles = nil
+	discovered := a.resolve(&s, nil, nil)
+	s.Scope.ControllerRoles = maps.Clone(a.live.snapshot.Scope.ControllerRoles)
+	for i, account := range a.proposed.accounts {
+		for _, in := range account.Installs {
+			was := discovered.accounts[i].Install(in.Region, in.Name)
+			if was != nil && was.Controller.Value != "" && account.Settings.Change.Relinks(in.Controller.Value, account.Observed) {
+				delete(s.Scope.ControllerRoles, in.Name)
+			}
+		}
+	}
+	return a.resolve(&s, nil, nil)
 }
 
 // readForChanges reports whether anything new was read into the live snapshot.

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
@@ -127,19 +126,34 @@ func (a *resolution) queueWasUnread(c *cluster) bool {
 	return c.saved != nil && c.saved.QueueName.State == snapshot.Unread
 }
 
-// checkProfilesRemain makes the node roles unknown if the change takes a running
-// node's away.
-func (a *resolution) checkProfilesRemain(c *cluster) {
-	if a.before == nil {
-		return
-	}
+// keepNodeRoles stands in for a role that the change takes out of its profiles by deleting
+// it. The node classes go on naming it, or are meant to name its successor.
+func (a *resolution) keepNodeRoles(c *cluster) {
 	in := c.install
-	for _, arn := range idsOf(in.Nodes.Value, profileOf) {
-		if a.before.account.Profiles[arn].Value.Role != "" && a.roleInProfile(arn, FromNodes).State == snapshot.Absent {
-			in.NodeRoles.State = snapshot.Unread
-			a.note(in.Region, in.Name, fmt.Sprintf(
-				"The plan destroys or empties %s. Running nodes of %s use it, and would lose their credentials.", arn, in.Name))
-			return
+	for _, old := range a.formerInstall(c).PassedRoles {
+		deleted := a.role(old).State == snapshot.Absent || slices.Contains(a.settings.Change.Recreated, old)
+		if deleted && a.profileWentFrom(old, "") {
+			in.PassedRoles = lists.Set(append(slices.Clone(in.PassedRoles), a.renamed(old)))
+			in.NodeRoles.Value = lists.Set(append(slices.Clone(in.NodeRoles.Value), a.renamed(old)))
 		}
 	}
+	if in.NodeRoles.State == snapshot.Absent && len(in.NodeRoles.Value) > 0 {
+		in.NodeRoles.State = snapshot.Found
+	}
+}
+
+// profileWentFrom reports whether the change puts a role, or none, in a profile that held old.
+func (a *resolution) profileWentFrom(old, role string) bool {
+	for arn, was := range a.before.account.Profiles {
+		if now := a.account.Profiles[arn]; was.Value.Role == old && now.Found() && now.Value.Role == role {
+			return true
+		}
+	}
+	return false
+}
+
+// hasUnknownTrust reports whether the change creates a role whose trust policy is known only
+// after apply, as it is for IRSA in a new cluster.
+func (a *resolution) hasUnknownTrust(role *listedRole) bool {
+	return role.trustDocument == "" && slices.Contains(a.settings.Change.NewRoles, role.arn)
 }

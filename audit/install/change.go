@@ -1,6 +1,10 @@
 package install
 
-import "github.com/karpaudit/karpaudit/audit/snapshot"
+import (
+	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+)
 
 // Change is what a proposal did to an account that the observations do not show.
 type Change struct {
@@ -12,10 +16,30 @@ type Change struct {
 	NewlyAssociated []string
 	// Renamed holds the new ARN of each role or queue that it replaces, by the old one.
 	Renamed map[string]string
+	// NewRoles holds the ARNs of the roles that it creates, and Recreated those of the
+	// roles and instance profiles that it deletes and creates under the same ARN.
+	NewRoles, Recreated []string
+	Doubts              []Doubt
 	// IsPlan says that it is a Terraform plan, and Attachments is what that attaches
 	// and detaches.
 	IsPlan      bool
 	Attachments []AttachmentChange
+}
+
+// Relinks reports whether the change gives a role to a pod, or changes who may assume it.
+func (c *Change) Relinks(role string, after *snapshot.Account) bool {
+	return c.Before != nil && (slices.Contains(c.NewlyAssociated, role) || c.Before.Roles[role].Value.Trust != after.Roles[role].Value.Trust)
+}
+
+// Doubt is a part of a plan whose outcome cannot be told.
+type Doubt struct {
+	// Subject is the ARN of what it is about or, of a subnet, security group or endpoint,
+	// the ID. If it is empty, every install is in doubt.
+	Subject string `json:"subject"`
+	// Cause tells doubts apart. It is usually a Terraform address.
+	Cause   string `json:"cause"`
+	Message string `json:"message"`
+	Remedy  string `json:"remedy"`
 }
 
 // AttachmentChange is a managed policy that a plan attaches to a role or detaches from it.

@@ -35,6 +35,15 @@ func (a *resolution) format1Clusters(region string, saved []snapshot.Format1Conc
 			return profile.State != snapshot.Absent && !madeByHand
 		}))
 	}
+	// Any other cluster is one that a plan brings in.
+	for _, name := range lists.Keys(a.account.Regions[region].EKS) {
+		if !slices.ContainsFunc(saved, func(old snapshot.Format1Conclusions) bool { return old.Name == name }) {
+			c := a.newCluster(region, name)
+			in := c.install
+			in.Nodes.State, in.LaunchTemplates.State, in.Profiles.State = snapshot.Found, snapshot.Found, snapshot.Found
+			clusters = append(clusters, c)
+		}
+	}
 	return clusters
 }
 
@@ -64,8 +73,10 @@ func (a *resolution) savedNodeRoles(c *cluster) Fact[[]string] {
 		}
 		kept := lists.Filter(roles.Value, func(role string) bool { return role != was || slices.Contains(stillHeld, was) })
 		roles.Value = lists.Names(append(kept, now.Value.Role))
-		if !now.Found() {
+		if now.State == snapshot.Unread {
 			roles.State = snapshot.Unread
+		} else if len(roles.Value) == 0 && roles.State == snapshot.Found {
+			roles.State = snapshot.Absent
 		}
 	}
 	return roles

@@ -110,6 +110,10 @@ type Install struct {
 	FailedLaunches []snapshot.FailedLaunch
 	// Refusals holds the newest of each kind of call that AWS denied to the controller.
 	Refusals []Refusal
+
+	// StaleReferences and Doubts are what a proposed change leaves open.
+	StaleReferences []StaleReference
+	Doubts          []Doubt
 }
 
 // Roles returns the roles of its nodes, its controller and its CNI, and those

@@ -40,7 +40,7 @@ func (a *resolution) describeNodeRoles(c *cluster) {
 	case len(names) == 0:
 		in.NodeRoles.State = snapshot.Absent
 	}
-	a.checkProfilesRemain(c)
+	a.keepNodeRoles(c)
 
 	in.AccessEntries = map[string]snapshot.Lookup[string]{}
 	for _, role := range in.NodeRoles.Value {

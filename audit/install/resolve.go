@@ -100,6 +100,7 @@ func (a *resolution) run() {
 			a.result.Installs = append(a.result.Installs, a.describe(c))
 		}
 	}
+	a.describeChange()
 	for _, region := range closed {
 		a.reportClosedRegion(region)
 	}

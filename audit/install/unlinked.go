@@ -85,7 +85,7 @@ func (a *resolution) couldServe(c *cluster, role *listedRole) bool {
 	if (t.onlyInstances && !called) || (otherRegion && !called) || a.outlivedItsCluster(c, t) {
 		return false
 	}
-	return a.trustsUnknownCluster(c, t) || (c.hasResources() && (role.mentionsKarpenter || t.podIdentity || called))
+	return a.trustsUnknownCluster(c, t) || a.hasUnknownTrust(role) || (c.hasResources() && (role.mentionsKarpenter || t.podIdentity || called))
 }
 
 // mayHaveIssuer rules out the issuers of EKS clusters in other regions.

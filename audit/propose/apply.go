@@ -21,6 +21,8 @@ type handler struct {
 // handlers are in the order of creation: each after what it may refer to.
 var handlers = []handler{
 	{tfplan.Key, (*applier).destroyKey, (*applier).putKey},
+	{tfplan.ReplicaKey, (*applier).doubtKey, (*applier).doubtKey},
+	{tfplan.ExternalKey, (*applier).doubtKey, (*applier).doubtKey},
 	{tfplan.KeyPolicy, (*applier).destroyKeyPolicy, (*applier).putKeyPolicy},
 	{tfplan.KeyAlias, (*applier).destroyAlias, (*applier).putAlias},
 	{tfplan.DefaultKey, (*applier).destroyDefaultKey, (*applier).putDefaultKey},
@@ -35,8 +37,15 @@ var handlers = []handler{
 	{tfplan.ExclusiveInlinePolicies, nil, (*applier).putExclusiveInline},
 	{tfplan.ExclusiveAttachments, nil, (*applier).putExclusiveAttachments},
 	{tfplan.InstanceProfile, (*applier).destroyProfile, (*applier).putProfile},
+	{tfplan.LinkedRole, (*applier).destroyLinkedRole, (*applier).putLinkedRole},
+	{tfplan.Subnet, (*applier).destroyNetworkResource, (*applier).putNetworkResource},
+	{tfplan.SecurityGroup, (*applier).destroyNetworkResource, (*applier).putNetworkResource},
+	{tfplan.Tag, (*applier).destroyTag, (*applier).putTag},
+	{tfplan.Endpoint, (*applier).destroyEndpoint, (*applier).putEndpoint},
+	{tfplan.EndpointPolicy, (*applier).destroyEndpointPolicy, (*applier).putEndpointPolicy},
 	{tfplan.Cluster, (*applier).destroyCluster, (*applier).putCluster},
 	{tfplan.AccessEntry, (*applier).destroyAccessEntry, (*applier).putAccessEntry},
+	{tfplan.NodeGroup, (*applier).destroyNodeGroup, (*applier).putNodeGroup},
 	{tfplan.Association, (*applier).destroyAssociation, (*applier).putAssociation},
 	{tfplan.Addon, (*applier).destroyAddon, (*applier).putAddon},
 	{tfplan.Queue, (*applier).destroyQueue, (*applier).putQueue},
@@ -60,6 +69,8 @@ type applier struct {
 	listedTrusts map[string]string
 	// created holds the resources that make new roles and queues, by ARN.
 	created map[string]*tfplan.Resource
+	// destroyed holds the ARNs of the roles and instance profiles that are deleted.
+	destroyed map[string]bool
 	// queues and rules are keyed by ARN.
 	queues map[string]*snapshot.Queue
 	rules  map[string]snapshot.EventRule
@@ -82,8 +93,7 @@ type Result struct {
 	// ask for. No supported resource needs any.
 	Wanted []snapshot.Query
 
-	warnings    []warning
-	unsupported []string
+	warnings []warning
 }
 
 // Apply returns s as it would be after the plan. Whatever the plan leaves open is
@@ -95,16 +105,15 @@ func (p *Plan) Apply(s *snapshot.Snapshot) (*Result, error) {
 		return nil, err
 	}
 	a := newApplier(p, s.Account(id))
-	byType := map[string][]*tfplan.Resource{}
-	for _, r := range p.Resources {
-		if a.accountOf(r) == id {
-			byType[r.Type] = append(byType[r.Type], r)
-		}
-	}
+	resources := lists.Filter(p.Resources, func(r *tfplan.Resource) bool { return a.accountOf(r) == id })
+	byType := lists.GroupBy(resources, func(r *tfplan.Resource) string { return r.Type })
+	a.addClusters(byType[tfplan.Cluster], byType[tfplan.Association])
+	a.doubtUnsupported()
+	a.doubtRaces(resources)
 	a.addUnchanged(slices.Concat(byType[tfplan.Policy], byType[tfplan.EventRule]))
 
 	// Terraform does not order a destroy and a create at different addresses.
-	// This is the order that ends well; plan-may-detach-policy warns of the other.
+	// This is the order that ends well; doubtRaces and plan-may-detach-policy warn of the other.
 	for _, h := range slices.Backward(handlers) {
 		a.run(h.destroy, byType[h.resourceType], func(r *tfplan.Resource) bool { return r.Destroys && !undoesItself(r) })
 	}
@@ -115,13 +124,9 @@ func (p *Plan) Apply(s *snapshot.Snapshot) (*Result, error) {
 	if a.err != nil {
 		return nil, a.err
 	}
-	a.renameRolesInProfiles()
 	a.updateListings()
 	a.storeQueues()
-	return &Result{
-		Snapshot: withAccount(s, a.account), Account: id, Change: a.change,
-		warnings: a.warnings, unsupported: p.UnsupportedChanges(),
-	}, nil
+	return &Result{Snapshot: withAccount(s, a.account), Account: id, Change: a.change, warnings: a.warnings}, nil
 }
 
 // undoesItself reports whether r is replaced by creating first, of a type for
@@ -144,7 +149,7 @@ func newApplier(p *Plan, live *snapshot.Account) *applier {
 		plan: p, live: live, account: editableCopy(live), defaultRegion: onlyRegionInUse(live),
 		change:   install.Change{IsPlan: true, Before: live, Renamed: map[string]string{}},
 		roleARNs: map[string]string{}, listedTrusts: map[string]string{}, created: map[string]*tfplan.Resource{},
-		queues: map[string]*snapshot.Queue{}, rules: map[string]snapshot.EventRule{},
+		destroyed: map[string]bool{}, queues: map[string]*snapshot.Queue{}, rules: map[string]snapshot.EventRule{},
 	}
 	a.renderer = p.NewRenderer(a.arn)
 	// A later entry wins: a role that is absent may be on record under another path.

@@ -73,15 +73,14 @@ func (a *applier) markPossibleRoles(r *tfplan.Resource, attribute string, markUn
 		for _, s := range sources {
 			candidates = append(candidates, s.Name())
 		}
-	} else if len(sources) > 0 || len(a.created) == 0 {
+	} else if len(sources) > 0 || len(a.created) == 0 || a.plan.LooksUpLate() {
 		// The name is computed or looked up late, and may be that of any role.
 		candidates = lists.Keys(a.account.Roles)
 	} else if nearby := a.rolesCreatedIn(r.Module); len(nearby) > 0 {
 		candidates = append(candidates, nearby...)
 	} else {
-		// A local hides the source, which is most likely one of the new roles.
+		// A local hides the source. With nothing looked up late, it is a new role.
 		candidates = slices.AppendSeq(candidates, maps.Keys(a.created))
-		a.attachWarningsTo(wholeAccount)
 	}
 	for _, name := range candidates {
 		a.editRole(a.roleARN(name), markUnread)

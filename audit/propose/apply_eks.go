@@ -40,13 +40,21 @@ func (a *applier) cluster(r *tfplan.Resource, name string) *eksCluster {
 // plannedCluster returns the cluster that r belongs to after apply, or nil.
 func (a *applier) plannedCluster(r *tfplan.Resource) *eksCluster {
 	name, known := a.nameIn(r, "cluster_name", tfplan.Cluster)
-	if !known {
-		// A name that is merely looked up late is most likely what it was.
-		name = r.Before.TextOf("cluster_name")
-		a.attachWarningsTo(wholeAccount)
-		a.pendingWarnings = nil
+	if known {
+		return a.cluster(r, name)
 	}
-	return a.cluster(r, name)
+	principal, _ := a.plannedRole(r, "principal_arn")
+	role, _ := a.plannedRole(r, "role_arn")
+	cluster, subject := a.cluster(r, r.Before.TextOf("cluster_name")), cmp.Or(principal, role)
+	if cluster != nil {
+		subject = cmp.Or(subject, cluster.arn)
+	}
+	if subject != "" {
+		a.doubt(r, subject, "is for a cluster whose name is known only after apply. It was judged as staying where it is, if anywhere.",
+			"Write the cluster's name out, or refer to the aws_eks_cluster directly.")
+	}
+	a.pendingWarnings = nil
+	return cluster
 }
 
 // plannedRole returns the role that an attribute names, with its path if that is known.
@@ -58,8 +66,18 @@ func (a *applier) plannedRole(r *tfplan.Resource, attribute string) (string, boo
 func (a *applier) destroyCluster(r *tfplan.Resource) {
 	if cluster := a.cluster(r, r.Before.TextOf("name")); cluster != nil {
 		cluster.ControlPlane = snapshot.Missing[snapshot.ControlPlane]()
-		a.warn(cluster.arn, "%s: the plan destroys cluster %s.", r.Address, cluster.name)
+		if a.hasNodes(cluster) {
+			a.doubt(r, cluster.arn, "is destroyed while Karpenter's nodes run. Unless they are removed first, nothing will terminate them.",
+				"Delete the node pools, and wait for their nodes to go, before the apply.")
+		}
 	}
+}
+
+func (a *applier) hasNodes(cluster *eksCluster) bool {
+	region := a.account.Regions[cluster.region]
+	saved, _ := lists.Find(region.Format1Clusters, func(c snapshot.Format1Conclusions) bool { return c.Name == cluster.name })
+	return len(saved.Nodes.Value) > 0 ||
+		slices.ContainsFunc(region.Nodes.Value, func(node snapshot.Instance) bool { return karpenter.ClusterOf(node.Tags) == cluster.name })
 }
 
 func (a *applier) putCluster(r *tfplan.Resource) {
@@ -70,6 +88,7 @@ func (a *applier) putCluster(r *tfplan.Resource) {
 	controlPlane := &cluster.ControlPlane
 	mode := r.After.Block("access_config").Get("authentication_mode")
 	switch {
+	case r.Creates && !r.Destroys: // addClusters has made it
 	case r.Creates:
 		*controlPlane = snapshot.Unknown[snapshot.ControlPlane]()
 		cluster.markAssociationsUnknown()
@@ -206,7 +225,7 @@ func (a *applier) associate(cluster *eksCluster, association snapshot.Associatio
 	cluster.ServiceAccounts.Value = lists.Set(append(slices.Clone(cluster.ServiceAccounts.Value), serviceAccount))
 	snapshot.Put(&cluster.Associations, string(serviceAccount), lookup)
 
-	was := a.live.Regions[cluster.region].EKS[cluster.name].Associations[string(serviceAccount)]
+	was := cmp.Or(a.live.Regions[cluster.region].EKS[cluster.name], new(snapshot.EKSCluster)).Associations[string(serviceAccount)]
 	if role != "" && role != was.Value.ActingRole() {
 		a.change.NewlyAssociated = append(a.change.NewlyAssociated, role)
 	}

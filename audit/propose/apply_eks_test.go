@@ -61,7 +61,7 @@ func TestApplyEKS(t *testing.T) {
 			c.EKS, c.Association = snapshot.Unknown[snapshot.ControlPlane](), snapshot.Unknown[snapshot.Association]()
 			c.CNIRole, c.AccessEntries = snapshot.Lookup[string]{}, nil
 		},
-		notes: []string{"destroys cluster shop", "known only after apply"},
+		notes: []string{"known only after apply", "destroyed while Karpenter's nodes run"},
 	}, {
 		name:    "the controller stays paired when its association is destroyed",
 		entries: []Entry{Destroy(association, liveAssociation)},
@@ -70,7 +70,7 @@ func TestApplyEKS(t *testing.T) {
 		name:    "the association moves to another namespace",
 		entries: []Entry{Replace(association, liveAssociation, Merge(liveAssociation, Object{"namespace": "other"}))},
 		want:    func(_ *snapshot.Account, c *outcome) { c.Association.Value.Namespace = "other" },
-		notes:   []string{"other:scaler, and no longer to kube-system:scaler"},
+		notes:   []string{"service-account kube-system:scaler other:scaler"},
 	}, {
 		name:    "associations may give nothing once the agent is removed",
 		entries: []Entry{Destroy("aws_eks_addon.a", Object{"cluster_name": "shop", "addon_name": "eks-pod-identity-agent"})},
@@ -101,7 +101,6 @@ func TestApplyEKS(t *testing.T) {
 			changed := &c.Association.Value
 			c.Controller.Value, changed.TargetRole, changed.DisableSessionTags = fresh, fresh, true
 		},
-		notes: []string{fresh + ", which was not read"},
 	}, {
 		name:    "the controller is unread when its association's role is unknown",
 		entries: []Entry{Update(association, liveAssociation, Object{"role_arn": Unknown})},
@@ -117,7 +116,7 @@ func TestApplyEKS(t *testing.T) {
 			a.Roles[fresh], c.Controller.Value = freshRole(), fresh
 			c.Association = snapshot.Have(snapshot.Association{Namespace: "kube-system", ServiceAccount: "karpenter", Role: fresh})
 		},
-		notes: []string{"kube-system:karpenter, and no longer to karpenter:karpenter"},
+		notes: []string{"service-account karpenter:karpenter kube-system:karpenter"},
 	}, {
 		name:  "a service account that only ends in karpenter is another workload's",
 		given: useIRSA,
@@ -145,7 +144,7 @@ func TestApplyEKS(t *testing.T) {
 			a.Roles[fresh], c.CNIRole = freshRole(), snapshot.Have(fresh)
 			edit(a, fresh, func(r *snapshot.Role) { r.Trust = cniTrust })
 		},
-		notes: []string{"for aws-node"},
+		notes: []string{"cni-annotation"},
 	}, {
 		name: "the CNI gets a role from its add-on",
 		entries: []Entry{freshEntry, Update("aws_eks_addon.cni", Object{"cluster_name": "shop", "addon_name": "vpc-cni"},

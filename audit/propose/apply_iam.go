@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -55,6 +54,15 @@ func (a *applier) destroyRole(r *tfplan.Resource) {
 	// An access entry is bound to the role's unique ID, so it does not admit a
 	// new role of the same name.
 	a.removeAccessEntries(arn)
+	// Terraform takes a role out of every profile before it deletes it, and a new role
+	// of the same name is not put back.
+	a.destroyed[arn] = true
+	for profileARN, profile := range a.account.Profiles {
+		if profile.Value.Role == arn {
+			profile.Value.Role = ""
+			a.account.Profiles[profileARN] = profile
+		}
+	}
 }
 
 func (a *applier) putRole(r *tfplan.Resource) {
@@ -96,8 +104,8 @@ func (a *applier) putRole(r *tfplan.Resource) {
 func (a *applier) createRole(r *tfplan.Resource) {
 	arn := a.arn(r)
 	if a.account.Roles[a.roleARN(r.Name())].Found() {
-		a.warn(arn, "%s: a role named %s exists, so the apply will fail unless it is imported or deleted first. It was judged as replaced.",
-			r.Address, r.Name())
+		a.doubt(r, arn, "creates a role under a name that is taken, so the apply will fail. It was judged as if it replaced that role.",
+			"Import the role, or give the new one another name.")
 	} else {
 		a.removeAccessEntries(arn)
 	}
@@ -111,10 +119,18 @@ func (a *applier) createRole(r *tfplan.Resource) {
 	}
 	a.indexRole(arn)
 	a.created[arn] = r
+	a.change.NewRoles = append(a.change.NewRoles, arn)
+	a.noteIfRecreated(arn)
 	snapshot.Put(&a.account.Roles, arn, snapshot.Have(snapshot.Role{
 		Attached: snapshot.Have([]string{}),
 		Inline:   snapshot.Have([]snapshot.Policy{}),
 	}))
+}
+
+func (a *applier) noteIfRecreated(arn string) {
+	if a.destroyed[arn] {
+		a.change.Recreated = append(a.change.Recreated, arn)
+	}
 }
 
 // plannedTags returns a resource's tags with the provider's default ones.
@@ -136,6 +152,7 @@ func plannedTags(r *tfplan.Resource) snapshot.Lookup[snapshot.Tags] {
 
 func (a *applier) destroyProfile(r *tfplan.Resource) {
 	snapshot.Put(&a.account.Profiles, r.Before.TextOf("arn"), snapshot.Missing[snapshot.InstanceProfile]())
+	a.destroyed[r.Before.TextOf("arn")] = true
 }
 
 func (a *applier) putProfile(r *tfplan.Resource) {
@@ -143,6 +160,7 @@ func (a *applier) putProfile(r *tfplan.Resource) {
 	profile := a.account.Profiles[arn]
 	if r.Creates {
 		profile = snapshot.Have(snapshot.InstanceProfile{})
+		a.noteIfRecreated(arn)
 	}
 	if !profile.Tried() {
 		return
@@ -150,10 +168,14 @@ func (a *applier) putProfile(r *tfplan.Resource) {
 	if r.Changes("tags_all") || r.Changes("tags") {
 		profile.Value.Tags = plannedTags(r)
 	}
-	if r.Changes("role") {
-		name, known := a.nameIn(r, "role", tfplan.Role)
+	// A name that is unknown now may prove to be the old one, and then nothing is written.
+	if name, known := a.nameIn(r, "role", tfplan.Role); r.Creates || !known || name != r.Before.TextOf("role") {
 		profile.Value.Role = a.roleARN(name)
-		if !known || (name != "" && profile.Value.Role == "") {
+		if role := a.created[profile.Value.Role]; role != nil && !role.HasKnownName() {
+			// Whether the role may be passed depends on its name.
+			profile = snapshot.Unknown[snapshot.InstanceProfile]()
+			a.warnUnknown(role, "name")
+		} else if !known || (name != "" && profile.Value.Role == "") {
 			// The name of a role that was not read does not give its path.
 			markUnknown(&profile)
 			a.pendingWarnings = append(a.pendingWarnings, r.Address+": the profile's new role was not read.")
@@ -161,23 +183,6 @@ func (a *applier) putProfile(r *tfplan.Resource) {
 	}
 	snapshot.Put(&a.account.Profiles, arn, profile)
 	a.attachWarningsTo(arn)
-}
-
-// renameRolesInProfiles puts the successor of a renamed role in its instance
-// profiles, as Karpenter does once the EC2NodeClass names it.
-func (a *applier) renameRolesInProfiles() {
-	for _, arn := range lists.Keys(a.account.Profiles) {
-		profile := a.account.Profiles[arn]
-		profile.Value.Role = cmp.Or(a.change.Renamed[profile.Value.Role], profile.Value.Role)
-		if r := a.created[profile.Value.Role]; r != nil && !r.HasKnownName() {
-			// Whether the role may be passed depends on its name.
-			profile = snapshot.Unknown[snapshot.InstanceProfile]()
-			a.pendingWarnings = nil
-			a.warnUnknown(r, "name")
-			a.attachWarningsTo(arn)
-		}
-		a.account.Profiles[arn] = profile
-	}
 }
 
 // updateListings replaces a listing only if it changes, since package install
@@ -198,6 +203,9 @@ func (a *applier) updateListings() {
 	}
 	byARN := map[string]snapshot.ListedProfile{}
 	for _, profile := range a.live.ProfileList.Value {
+		if a.destroyed[profile.Role] {
+			profile.Role = ""
+		}
 		byARN[profile.ARN] = profile
 	}
 	for arn, profile := range a.account.Profiles {
@@ -208,6 +216,20 @@ func (a *applier) updateListings() {
 		}
 	}
 	a.account.ProfileList.Value = lists.Map(lists.Keys(byARN), func(arn string) snapshot.ListedProfile { return byARN[arn] })
+}
+
+const spotService = "spot.amazonaws.com"
+
+func (a *applier) destroyLinkedRole(r *tfplan.Resource) {
+	if r.Before.TextOf("aws_service_name") == spotService {
+		a.account.SpotRole = snapshot.Missing[struct{}]()
+	}
+}
+
+func (a *applier) putLinkedRole(r *tfplan.Resource) {
+	if r.After.TextOf("aws_service_name") == spotService {
+		a.account.SpotRole = snapshot.Have(struct{}{})
+	}
 }
 
 func (a *applier) destroyProvider(r *tfplan.Resource) {

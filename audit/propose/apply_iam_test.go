@@ -57,9 +57,10 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 		want: func(a *snapshot.Account, c *outcome) {
 			a.Roles[nodeRole], c.AccessEntries[nodeRole] = freshRole(), snapshot.Missing[string]()
+			a.Profiles[profileARN] = snapshot.Have(snapshot.InstanceProfile{})
 		},
 	}, {
-		name: "a renamed node role takes the old one's place",
+		name: "a renamed node role is judged in the old one's place, and leaves the profile empty",
 		entries: []Entry{
 			Replace("aws_iam_role.n", liveNodeRole, newRole("renamed")).WithActions("create", "delete"),
 			Create("aws_eks_access_entry.n", Object{"cluster_name": "shop", "principal_arn": Unknown, "type": "EC2_LINUX"}).
@@ -67,11 +68,11 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 		want: func(a *snapshot.Account, c *outcome) {
 			a.Roles[nodeRole], a.Roles[renamed] = snapshot.Missing[snapshot.Role](), freshRole()
-			a.Profiles[profileARN] = snapshot.Have(snapshot.InstanceProfile{Role: renamed})
+			a.Profiles[profileARN] = snapshot.Have(snapshot.InstanceProfile{})
 			c.NodeRoles.Value = []string{renamed}
 			c.AccessEntries = map[string]snapshot.Lookup[string]{renamed: snapshot.Have("EC2_LINUX")}
 		},
-		notes: []string{"Whether the EC2NodeClass follows"},
+		notes: []string{"node-class-role"},
 	}, {
 		name: "an IRSA role moves to another address and name",
 		given: func(a *snapshot.Account) {
@@ -87,7 +88,7 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 			edit(a, renamed, func(r *snapshot.Role) { r.Trust = irsaTrust })
 			c.Controller.Value = renamed
 		},
-		notes: []string{"Whether the service account follows"},
+		notes: []string{"controller-annotation"},
 	}, {
 		name: "unknown and sensitive values are unread",
 		entries: []Entry{
@@ -126,21 +127,19 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		},
 		want: func(a *snapshot.Account, c *outcome) {
 			a.Profiles[profileARN], a.OIDCProviders[providerARN] = snapshot.Missing[snapshot.InstanceProfile](), snapshot.Missing[snapshot.OIDCProvider]()
-			c.NodeRoles, c.AccessEntries = snapshot.Lookup[[]string]{}, nil
+			c.NodeRoles, c.AccessEntries = snapshot.Missing[[]string](), nil
 		},
-		notes: []string{"would lose their credentials"},
 	}, {
 		name:    "a profile in use is left without a role",
 		entries: []Entry{Update("aws_iam_instance_profile.p", Object{"arn": profileARN, "role": "node"}, Object{"role": nil})},
 		want: func(a *snapshot.Account, c *outcome) {
-			a.Profiles[profileARN], c.NodeRoles, c.AccessEntries = snapshot.Have(snapshot.InstanceProfile{}), snapshot.Lookup[[]string]{}, nil
+			a.Profiles[profileARN], c.NodeRoles, c.AccessEntries = snapshot.Have(snapshot.InstanceProfile{}), snapshot.Missing[[]string](), nil
 		},
-		notes: []string{"would lose their credentials"},
 	}, {
 		name:    "a role is created under a name that is taken",
 		entries: []Entry{Create("aws_iam_role.n", newRole("node"))},
 		want:    func(a *snapshot.Account, _ *outcome) { a.Roles[nodeRole] = freshRole() },
-		notes:   []string{"a role named node exists"},
+		notes:   []string{"a name that is taken"},
 	}, {
 		name:    "a boundary that is nowhere to be found",
 		entries: []Entry{Update("aws_iam_role.c", liveController, Object{"permissions_boundary": iamPrefix + "policy/typo"})},
@@ -155,7 +154,7 @@ func TestApplyRolesAndPolicies(t *testing.T) {
 		want: func(a *snapshot.Account, _ *outcome) {
 			edit(a, controller, func(r *snapshot.Role) { r.Trust = irsaTrust })
 		},
-		notes: []string{"kube-system:karpenter, and no longer to karpenter:karpenter"},
+		notes: []string{"service-account karpenter:karpenter kube-system:karpenter"},
 	}, {
 		name: "an OIDC provider is replaced",
 		entries: []Entry{Replace("aws_iam_openid_connect_provider.o", Object{"arn": providerARN},
@@ -242,7 +241,8 @@ func TestApplyAttachments(t *testing.T) {
 			Create("module.app.aws_iam_role.r", newRole(Unknown)),
 			Create("module.app."+one, Object{"role": Unknown, "policy_arn": ssm}).From("role", "local.role"),
 		},
-		want: func(a *snapshot.Account, _ *outcome) { a.Roles[controller] = freshRole() },
+		want:  func(a *snapshot.Account, _ *outcome) { a.Roles[controller] = freshRole() },
+		notes: []string{"role-session"},
 	}, {
 		name: "a list that is unknown as a whole detaches nothing for certain",
 		entries: []Entry{Update("aws_iam_role.c", Merge(liveController, Object{"managed_policy_arns": []any{ownPolicy}}),

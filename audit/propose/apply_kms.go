@@ -16,7 +16,7 @@ import (
 func (a *applier) editEncryption(r *tfplan.Resource, edit func(*snapshot.Encryption)) {
 	name := a.regionOf(r)
 	if name == "" {
-		a.warn(wholeAccount, "%s was not judged, since the plan does not show its region.", r.Address)
+		a.doubt(r, wholeAccount, "was not judged, since the plan does not show its region.", "Write the region into the provider block.")
 	}
 	if region := a.account.Regions[name]; region != nil {
 		edit(&region.Encryption)

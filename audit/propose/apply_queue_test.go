@@ -74,6 +74,7 @@ func TestApplyQueue(t *testing.T) {
 		want: func(a *snapshot.Account, c *outcome) {
 			a.Policies[ownPolicy], c.Queue = managed("karpenter", controllerPolicy("*")), snapshot.Missing[snapshot.Queue]()
 		},
+		notes: []string{"queue-setting"},
 	}, {
 		name: "interruption handling is turned on",
 		given: func(a *snapshot.Account) {
@@ -105,7 +106,7 @@ func TestApplyQueue(t *testing.T) {
 		want: func(_ *snapshot.Account, c *outcome) {
 			c.Queue.Value.ARN, c.Queue.Value.Attributes.Value.Policy = newQueue, ""
 		},
-		notes: []string{"interruption queue setting"},
+		notes: []string{"queue-setting"},
 	}, {
 		name:    "another application's queue is ignored",
 		entries: []Entry{Create("aws_sqs_queue.q", madeQueue), rule("a"), target("a")},

@@ -1,6 +1,7 @@
 package propose
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -187,7 +188,7 @@ type scenario struct {
 	rest    string
 	entries []Entry
 	want    func(*snapshot.Account, *outcome)
-	// notes holds a part of each note.
+	// notes holds a part of each note, then of each doubt and stale reference.
 	notes []string
 }
 
@@ -231,6 +232,9 @@ func (s scenario) run(t *testing.T, build func() *snapshot.Snapshot) {
 		}
 	}
 	notes := lists.Map(slices.Concat(result.Notes(resolve(live, nil), planned), planned.Notes), func(n snapshot.Note) string { return n.Message })
+	in := planned.Installs[0]
+	notes = slices.Concat(notes, lists.Map(in.Doubts, func(d install.Doubt) string { return d.Message }),
+		lists.Map(in.StaleReferences, func(r install.StaleReference) string { return fmt.Sprint(r) }))
 	if !slices.EqualFunc(notes, s.notes, strings.Contains) {
 		t.Errorf("notes = %q, want them to hold %q", notes, s.notes)
 	}

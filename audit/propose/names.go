@@ -155,6 +155,8 @@ func (a *applier) document(r *tfplan.Resource, attribute string) string {
 	text := a.renderer.Render(r, attribute)
 	if text == "" {
 		a.warnUnknown(r, attribute)
+	} else if strings.Contains(text, tfplan.UnknownValue) {
+		a.warnUnknown(r, "a part of "+attribute)
 	}
 	return text
 }

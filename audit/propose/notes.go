@@ -1,7 +1,6 @@
 package propose
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -26,8 +25,8 @@ func associationSubject(clusterARN string, serviceAccount snapshot.ServiceAccoun
 	return clusterARN + " association " + string(serviceAccount)
 }
 
-// Notes says what the plan leaves open about the installs that were found in the
-// account before and after it.
+// Notes names the values that the plan leaves unknown, of the installs that were found in
+// the account before and after it. They are the reasons for unknown findings.
 func (r *Result) Notes(live, planned *install.Account) []snapshot.Note {
 	installs := slices.Concat(live.Installs, planned.Installs)
 	before, after := usedBy(installs, r.Change.Before), usedBy(installs, r.Snapshot.Account(r.Account))
@@ -37,16 +36,9 @@ func (r *Result) Notes(live, planned *install.Account) []snapshot.Note {
 			messages = append(messages, w.message)
 		}
 	}
-	for _, in := range planned.Installs {
-		if was := live.Install(in.Region, in.Name); was != nil {
-			messages = slices.Concat(messages, r.uncheckedInKubernetes(was, in), unreadRoles(planned.Observed, was, in))
-		}
-	}
-	if len(r.unsupported) > 0 {
-		messages = append(messages, fmt.Sprintf("The plan's changes to %s were not judged.", joinNames(r.unsupported)))
-	}
 	reattaches := slices.ContainsFunc(r.Change.Attachments, func(c install.AttachmentChange) bool { return after[c.Role] != nil })
-	if len(messages) == 0 && !reattaches && reflect.DeepEqual(before, after) {
+	doubted := slices.ContainsFunc(planned.Installs, func(in *install.Install) bool { return len(in.Doubts) > 0 })
+	if len(messages) == 0 && !reattaches && !doubted && reflect.DeepEqual(before, after) {
 		messages = append(messages, "The plan changes no role, policy, access entry or queue that is audited.")
 	}
 
@@ -111,46 +103,4 @@ func addCluster(used map[string]any, account *snapshot.Account, in *install.Inst
 	for _, serviceAccount := range append([]snapshot.ServiceAccount{snapshot.CNIServiceAccount}, in.ServiceAccounts...) {
 		used[associationSubject(arn, serviceAccount)] = cluster.Associations[string(serviceAccount)]
 	}
-}
-
-// uncheckedInKubernetes tells of the new names that have to reach a service
-// account, an EC2NodeClass or a setting, all of which are out of sight.
-func (r *Result) uncheckedInKubernetes(live, planned *install.Install) []string {
-	var messages []string
-	replaces := func(old, successor, follower string) {
-		if old != "" && successor != "" && old != successor && !slices.Contains(r.Change.NewlyAssociated, successor) {
-			messages = append(messages, fmt.Sprintf("The plan replaces %s with %s. Whether %s follows was not checked.", old, successor, follower))
-		}
-	}
-	replaces(live.Controller.Value, planned.Controller.Value, "the service account")
-	if cni := planned.CNIRole; cni.Value == r.Change.Renamed[live.CNIRole.Value] {
-		replaces(live.CNIRole.Value, cni.Value, "the service account")
-	} else if cni.Source == install.FromIRSA && cni.Value != live.CNIRole.Value {
-		messages = append(messages, fmt.Sprintf("The plan creates %s for aws-node. Whether the service account names it was not checked.", cni.Value))
-	}
-	for _, role := range live.NodeRoles.Value {
-		replaces(role, r.Change.Renamed[role], "the EC2NodeClass")
-	}
-	for _, key := range live.Keys.Value {
-		if key.Source == install.FromNodes {
-			replaces(key.ARN, r.Change.Renamed[key.ARN], "the EC2NodeClass")
-		}
-	}
-	replaces(live.Queue.Value.ARN, r.Change.Renamed[live.Queue.Value.ARN], "Karpenter's interruption queue setting")
-
-	admitted := planned.ServiceAccounts
-	lost := without(live.ServiceAccounts, func(s snapshot.ServiceAccount) bool { return slices.Contains(admitted, s) })
-	if len(lost) > 0 && len(admitted) > 0 {
-		messages = append(messages, fmt.Sprintf(
-			"The plan gives the controller's role of %s to service account %s, and no longer to %s. Whether Karpenter follows was not checked.",
-			planned.Name, joinNames(admitted), joinNames(lost)))
-	}
-	return messages
-}
-
-func unreadRoles(account *snapshot.Account, live, planned *install.Install) []string {
-	roles := lists.Filter(planned.Roles(), func(arn string) bool { return !account.Roles[arn].Tried() && !slices.Contains(live.Roles(), arn) })
-	return lists.Map(roles, func(arn string) string {
-		return fmt.Sprintf("The plan gives cluster %s the existing role %s, which was not read.", planned.Name, arn)
-	})
 }

@@ -67,14 +67,14 @@ func TestPlanAccount(t *testing.T) {
 	assertError(t, err, "plan is for account "+other)
 }
 
-func TestUnjudgedTypesAreNamed(t *testing.T) {
+func TestUnsupportedTypesAreInDoubt(t *testing.T) {
 	runScenarios(t, []scenario{{
 		name: "only those that change",
 		entries: []Entry{
 			Destroy("aws_cloudformation_stack.karpenter", Object{}), Create("awscc_iam_role_policy.p", Object{}),
 			Unchanged("aws_organizations_policy.p", Object{}), Create("aws_s3_bucket.b", Object{}),
 		},
-		notes: []string{"changes to aws_cloudformation_stack, awscc_iam_role_policy were not judged"},
+		notes: []string{"aws_cloudformation_stack.karpenter changes", "awscc_iam_role_policy.p changes"},
 	}})
 }
 

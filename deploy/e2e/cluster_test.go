@@ -24,12 +24,9 @@ const (
 
 // createCluster sets up Karpenter 1.x with IRSA, and returns its nodes' IDs in order.
 func (c *cloud) createCluster(name, terminateIf string) []string {
-	ctx, clusters, roles := c.t.Context(), eks.NewFromConfig(c.config), iam.NewFromConfig(c.config)
+	ctx, roles := c.t.Context(), iam.NewFromConfig(c.config)
 
-	must(clusters.CreateCluster(ctx, &eks.CreateClusterInput{
-		Name: &name, RoleArn: new("arn:aws:iam::" + account + ":role/eks"), ResourcesVpcConfig: &ekstypes.VpcConfigRequest{},
-	}))
-	issuer := must(clusters.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})).Cluster.Identity.Oidc.Issuer
+	issuer := new(c.createControlPlane(name))
 	provider := must(roles.CreateOpenIDConnectProvider(ctx, &iam.CreateOpenIDConnectProviderInput{
 		Url: issuer, ClientIDList: []string{"sts.amazonaws.com"},
 	})).OpenIDConnectProviderArn
@@ -52,14 +49,27 @@ func (c *cloud) createCluster(name, terminateIf string) []string {
 	return nodes
 }
 
+// createControlPlane returns the new cluster's OIDC issuer.
+func (c *cloud) createControlPlane(name string) string {
+	ctx, clusters := c.t.Context(), eks.NewFromConfig(c.config)
+	must(clusters.CreateCluster(ctx, &eks.CreateClusterInput{
+		Name: &name, RoleArn: new("arn:aws:iam::" + account + ":role/eks"), ResourcesVpcConfig: &ekstypes.VpcConfigRequest{},
+	}))
+	return *must(clusters.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})).Cluster.Identity.Oidc.Issuer
+}
+
 func trusts(service string) *string {
 	return new(`{"Version": "2012-10-17", "Statement": [{"Effect": "Allow", "Action": "sts:AssumeRole", "Principal": {"Service": "` + service + `.amazonaws.com"}}]}`)
 }
 
-func (c *cloud) setControllerPolicy(cluster, terminateIf string) {
+func controllerPolicy(cluster, terminateIf string) string {
 	policy := strings.NewReplacer("OWN_NODES", ownNodes, "TERMINATE_IF", terminateIf).Replace(string(must(os.ReadFile("testdata/controller.json.in"))))
+	return strings.ReplaceAll(policy, "CLUSTER", cluster)
+}
+
+func (c *cloud) setControllerPolicy(cluster, terminateIf string) {
 	must(iam.NewFromConfig(c.config).PutRolePolicy(c.t.Context(), &iam.PutRolePolicyInput{
-		RoleName: new(cluster + "-controller"), PolicyName: new("karpenter"), PolicyDocument: new(strings.ReplaceAll(policy, "CLUSTER", cluster)),
+		RoleName: new(cluster + "-controller"), PolicyName: new("karpenter"), PolicyDocument: new(controllerPolicy(cluster, terminateIf)),
 	}))
 }
 

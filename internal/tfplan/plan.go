@@ -12,8 +12,6 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 const (
@@ -27,15 +25,16 @@ const (
 type Plan struct {
 	// Resources are the instances of the types in keptAttributes, in the plan's order.
 	Resources []*Resource
+	// Unsupported are those that the plan changes and that can affect what is audited,
+	// but whose values this package does not read.
+	Unsupported []*Resource
 	// instances holds the resources that exist after apply, by the address of
 	// their block. Of other types it holds those with values yet to be known.
 	instances map[string][]*Resource
 	// modules holds the addresses of each module call's instances.
-	modules   map[string][]string
-	config    configuration
-	locations locationIndex
-	// unsupported holds the unsupportedTypes that the plan changes.
-	unsupported map[string]bool
+	modules     map[string][]string
+	config      configuration
+	locations   locationIndex
 	looksUpLate bool
 }
 
@@ -137,7 +136,7 @@ func (f *planFile) check() error {
 func newPlan(file *planFile) *Plan {
 	p := &Plan{
 		instances: map[string][]*Resource{}, modules: map[string][]string{}, config: file.Configuration,
-		locations: newLocationIndex(), unsupported: map[string]bool{},
+		locations: newLocationIndex(),
 	}
 	seenModules := map[string]bool{"": true}
 	var others []*Resource
@@ -155,8 +154,8 @@ func newPlan(file *planFile) *Plan {
 		} else {
 			others = append(others, r)
 		}
-		if (r.Creates || r.Updates || r.Destroys) && unsupportedTypes.MatchString(r.Type) {
-			p.unsupported[r.Type] = true
+		if change.unsupported {
+			p.Unsupported = append(p.Unsupported, r)
 		}
 		p.looksUpLate = p.looksUpLate || r.isLateLookup()
 		if !r.remains || (!supported && !r.Creates && !r.Updates) {
@@ -177,10 +176,6 @@ func newPlan(file *planFile) *Plan {
 	p.locations.learnFromOthers(others)
 	return p
 }
-
-// UnsupportedChanges returns the resource types that the plan changes and that
-// can affect IAM, but whose values this package does not read.
-func (p *Plan) UnsupportedChanges() []string { return lists.Keys(p.unsupported) }
 
 // looseString is a string where other JSON may also stand, and is then skipped.
 type looseString string

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"regexp"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -41,6 +40,15 @@ const (
 	KeyGrant                = "aws_kms_grant"
 	DefaultKey              = "aws_ebs_default_kms_key"
 	EncryptionByDefault     = "aws_ebs_encryption_by_default"
+	Endpoint                = "aws_vpc_endpoint"
+	EndpointPolicy          = "aws_vpc_endpoint_policy"
+	ReplicaKey              = "aws_kms_replica_key"
+	ExternalKey             = "aws_kms_external_key"
+	NodeGroup               = "aws_eks_node_group"
+	LinkedRole              = "aws_iam_service_linked_role"
+	Subnet                  = "aws_subnet"
+	SecurityGroup           = "aws_security_group"
+	Tag                     = "aws_ec2_tag"
 )
 
 // keptAttributes lists the only attributes that are kept of a plan, by resource type.
@@ -57,7 +65,16 @@ var keptAttributes = map[string][]string{
 	ExclusiveInlinePolicies: {"role_name", "policy_names"},
 	InstanceProfile:         {"arn", "id", "name", "name_prefix", "path", "role", "tags", "tags_all"},
 	OIDCProvider:            {"arn", "url", "client_id_list"},
-	Cluster:                 {"arn", "id", "name", "region", "access_config"},
+	Cluster:                 {"arn", "id", "name", "region", "access_config", "kubernetes_network_config"},
+	NodeGroup:               {"arn", "region", "cluster_name", "node_role_arn"},
+	Endpoint:                {"id", "region", "service_name", "policy"},
+	EndpointPolicy:          {"vpc_endpoint_id", "policy"},
+	ReplicaKey:              {"arn"},
+	ExternalKey:             {"arn"},
+	LinkedRole:              {"aws_service_name"},
+	Subnet:                  {"id", "tags", "tags_all"},
+	SecurityGroup:           {"id", "tags", "tags_all"},
+	Tag:                     {"resource_id", "key", "value"},
 	AccessEntry:             {"access_entry_arn", "region", "cluster_name", "principal_arn", "type"},
 	Association: {
 		"association_arn", "region", "cluster_name", "namespace", "service_account",
@@ -82,11 +99,6 @@ var keptAttributes = map[string][]string{
 		"source_policy_documents", "override_policy_documents", "source_json", "override_json",
 	},
 }
-
-// unsupportedTypes are types that can change what is audited, but are not applied.
-var unsupportedTypes = regexp.MustCompile(
-	`^(aws_(cloudformation_stack|organizations_policy|iam_service_linked_role|ec2_tag|vpc_endpoint|ec2_instance_metadata_defaults|kms_(replica|external))|` +
-		`awscc_(iam|eks|sqs|events|kms|organizations)_)\w*$`)
 
 var errUnknownAction = errors.New("the plan holds an action that this release does not know; upgrade karpaudit")
 
@@ -136,7 +148,10 @@ func (r *Resource) HasKnownName() bool {
 }
 
 // resourceChange decodes an element of resource_changes.
-type resourceChange struct{ resource *Resource }
+type resourceChange struct {
+	resource    *Resource
+	unsupported bool
+}
 
 // changeHeader is what is decoded of every resource.
 type changeHeader struct {
@@ -184,6 +199,7 @@ func (c *resourceChange) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	}
 	attributes, supported := keptAttributes[r.Type]
 	if !supported {
+		c.unsupported = r.isUnsupported(data)
 		return nil
 	}
 	if !known {

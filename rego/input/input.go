@@ -30,6 +30,8 @@ type Input struct {
 	Hypothetical Hypothetical `json:"hypothetical"`
 	// Proposed says that the policies are those of a plan or file, not the live ones.
 	Proposed bool `json:"proposed"`
+	// Change is left out unless a proposed change is being judged.
+	Change *Change `json:"change,omitzero"`
 	// Plan is left out unless a Terraform plan is being judged.
 	Plan *Plan `json:"plan,omitzero"`
 }

@@ -104,7 +104,7 @@ func (v *View) Input(c *install.Install) Input {
 	in.Karpenter = describeVersion(c)
 	in.Cluster = v.cluster(c)
 	in.Hypothetical = v.hypothetical(c)
-	in.Plan = v.plan(c)
+	in.Change, in.Plan = v.change(c), v.plan(c)
 	return in
 }
 

@@ -8,7 +8,10 @@ import data.lib.text
 # description: |
 #   The remedy for a reason. It is empty where an added Allow is the cure: that is
 #   derived and proven afterwards or, for a trust or queue policy, the rule's to say.
-for_reason(role, reason, actions) := "See this report's gaps and notes for why, then scan again." if {
+for_reason(role, reason, actions) := _unknown_until_apply if {
+	input.plan
+	_is_left_open(reason)
+} else := "See this report's gaps and notes for why, then scan again." if {
 	reason.kind == "unread"
 } else := concat(" ", [
 	"If an SCP tests the network or another key that a scan cannot know, give it, as in --context aws:SourceVpc=vpc-0123.",
@@ -48,6 +51,19 @@ for_reason(role, reason, actions) := "See this report's gaps and notes for why, 
 	tags := _demanded_tags(reason)
 	count(tags) > 0
 } else := concat(" ", [_unblock(role, reason, text.list(actions)), "No Allow on the role can help."])
+
+_is_left_open(reason) if reason.kind == "unread"
+
+_is_left_open(reason) if {
+	reason.kind == "unknown-key"
+	some test in reason.tests
+	"aws:KnownAfterApply" in _unknown_keys(test)
+}
+
+_unknown_until_apply := concat(" ", [
+	"See this report's gaps and notes for why. Where a policy waits for a new resource's ARN,",
+	"build that ARN from the name, or apply the resource first with -target.",
+])
 
 # A variable that is still in the wanted value is what was not known.
 _unknown_keys(test) := variables if {

@@ -11,13 +11,14 @@ package rules.policy_near_limit
 
 import data.lib.check
 import data.lib.install
+import data.lib.quotas
 import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_managed_limit := 6144
+_managed_limit := quotas.standard.managed
 
-_inline_limit := 10240
+_inline_limit := quotas.standard.inline
 
 _near(characters, limit) if characters * 10 >= limit * 9
 

@@ -1,0 +1,19 @@
+# METADATA
+# title: The plan does something whose outcome cannot be told
+# description: |
+#   It changes something that Karpenter depends on in a way that a plan does not spell
+#   out, such as through a CloudFormation stack, or by steps that Terraform takes in no
+#   set order. The finding is always unknown.
+# custom:
+#   severity: high
+#   controls: [CM-4]
+#   remedy: Review the resource that the finding names, and waive the finding if it is harmless.
+package rules.plan_outcome_unknown
+
+import data.lib.check
+
+checks := check.or_pass(_findings) if input.plan
+
+_findings contains {"status": "unknown", "cause": doubt.cause, "message": doubt.message, "remedy": doubt.remedy} if {
+	some doubt in input.change.doubts
+}
