@@ -29,20 +29,19 @@ for_reason(role, reason, actions) := _unknown_until_apply if {
 } else := "" if {
 	reason.kind == "no-allow"
 	iam.layer(reason.layer).grants
-} else := sprintf("Remove or narrow %s.", [text.statement(reason)]) if {
-	reason.kind == "deny"
+} else := _for_limit(role, reason, actions)
+
+_for_limit(role, reason, actions) := sprintf("Remove or narrow %s.", [text.statement(reason)]) if {
 	iam.layer(reason.layer).names_principals
 	not iam.layer(reason.layer).shared
-} else := sprintf("Give the tag %s, in the node class's spec.tags, a value and capitalization that the tag policy allows.", [
-	text.list(_demanded_tags(reason)),
-]) if {
-	reason.layer == "tag-policy"
-} else := sprintf("Narrow %s, in the %s, so that it leaves out %s here.", [
-	text.statement(reason),
-	iam.layer(reason.layer).label, text.list(actions),
-]) if {
+} else := sprintf("Narrow %s, in the %s, so that it leaves out %s here.", [statement, layer.label, text.list(actions)]) if {
 	reason.kind == "deny"
-	iam.layer(reason.layer).names_principals
+	layer := iam.layer(reason.layer)
+	layer.names_principals
+	statement := text.statement(reason)
+} else := sprintf("Give the tag %s in spec.tags a value and capitalization that the tag policy allows.", [tags]) if {
+	reason.layer == "tag-policy"
+	tags := text.list(_demanded_tags(reason))
 } else := sprintf("Set the tag %s in the node class's spec.tags as %s demands, or change that statement.", [
 	text.list(tags),
 	text.statement(reason),

@@ -22,7 +22,8 @@ _sts_endpoint_findings(provider) := {check.finding(group, message) |
 _agent_findings contains check.finding(group, message) if {
 	some endpoint in entrance.endpoints(input.controller, "eks-auth")
 	named := {caller | some example in iam.trusted(endpoint, _agent_call.request.action); some caller in example.callers}
-	every caller in ({_some_role} | {caller | some caller in named; contains(caller.id, ":role/")}) {
+	roles := {_some_role} | {caller | some caller in named; contains(caller.id, ":role/")}
+	every caller in roles {
 		count(iam.find_admitted(endpoint, caller, _agent_call.request, _role_choices)) == 0
 	}
 	some group in causes.refused(input.controller.arn, endpoint, _some_role, [_agent_call])

@@ -18,14 +18,15 @@ _findings contains check.fail("metadata-tags", message, {"status": status, "reme
 
 _findings contains check.fail("metadata-tokens", message, {"remedy": remedy}) if {
 	_defaults.tokens_enforced
-	refused := [launch | some launch in input.hypothetical.launches; launch.node.context["ec2:MetadataHttpTokens"] == ["optional"]]
+	refused := [launch |
+		some launch in input.hypothetical.launches
+		launch.node.context["ec2:MetadataHttpTokens"] == ["optional"]
+	]
 	count(refused) > 0
-	message := sprintf("Karpenter cannot launch nodes%s: the node class allows IMDSv1, and the region enforces IMDSv2.", [
-		_where({"attempts": refused}),
-	])
+	message := sprintf("Karpenter cannot launch nodes%s: the node class allows IMDSv1, and the region enforces IMDSv2.", [_where({"attempts": refused})])
 	remedy := sprintf("Set spec.metadataOptions.httpTokens to required, or stop enforcing it in %s.", [_where_set])
 }
 
-_where_set := "the organization's declarative policy for EC2" if {
-	_defaults.declarative
-} else := "the account's defaults (aws ec2 modify-instance-metadata-defaults)"
+default _where_set := "the account's defaults (aws ec2 modify-instance-metadata-defaults)"
+
+_where_set := "the organization's declarative policy for EC2" if _defaults.declarative

@@ -151,10 +151,10 @@ _may_be_for_a_key(launch) if launch.blames_key
 
 _may_be_for_a_key(_) if count(input.cluster.keys) > 0
 
+default _failed_launch_status := "fail"
+
 # A key that is open now may have been repaired since.
-_failed_launch_status := "unknown" if {
-	count(input.cluster.keys) > 0
-} else := "fail"
+_failed_launch_status := "unknown" if count(input.cluster.keys) > 0
 
 _name(key) := sprintf("the region's default KMS key %s", [key.arn]) if {
 	key.source == "region-default"
