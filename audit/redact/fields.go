@@ -36,7 +36,8 @@ var treatments = byField(map[treatment]string{
 	kept: `
 		Account.Partition Scope.Regions Note.Region
 		Lookup.State Failure.Refusal Gap.Kind Gap.Region Gap.Affects
-		Addon.Version ControlPlane.AuthenticationMode ControlPlane.IPFamily
+		Addon.Version ControlPlane.AuthenticationMode ControlPlane.IPFamily ControlPlane.Version
+		Metadata.Endpoint Metadata.Tags Metadata.Tokens
 		Denial.Action Denial.Layer Event.Action Event.ErrorCode Event.InvokedBy EventTarget.Input
 		Disk.Device Disk.Type Image.Architecture Image.OwnerAlias Resource.Zone
 		Instance.Architecture Instance.State Instance.Tenancy Instance.Type Instance.Zone

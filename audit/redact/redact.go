@@ -20,12 +20,15 @@ type Redactor struct {
 	key []byte
 	// infixes are recognised anywhere in a word.
 	infixes []string
+	// initials stay at the start of a word, since a pattern such as 2* has nothing else to go by.
+	initials string
 	// pseudonyms and originals are each other's inverse, in lower case.
 	pseudonyms, originals map[string]string
 }
 
 var (
 	afterWildcard = regexp.MustCompile(`\*([A-Za-z]{3,})`)
+	loneInitial   = regexp.MustCompile(`\b([A-Za-z0-9])\*`)
 	instanceID    = regexp.MustCompile(`\bi-([0-9a-f]{17})\b`)
 )
 
@@ -34,15 +37,16 @@ var (
 //
 // The copy lacks the simulator's answers, since their keys are hashes of names.
 func Snapshot(s *snapshot.Snapshot, key []byte) (*snapshot.Snapshot, *Redactor) {
-	var infixes, instances []string
+	var infixes, initials, instances []string
 	rewrite(reflect.ValueOf(s), asWords, func(how treatment, text string) string {
 		if how == asDocument {
 			infixes = append(infixes, captures(afterWildcard, text)...)
+			initials = append(initials, captures(loneInitial, text)...)
 		}
 		instances = append(instances, captures(instanceID, text)...)
 		return text
 	})
-	r := &Redactor{key: key, pseudonyms: map[string]string{}, originals: map[string]string{}}
+	r := &Redactor{key: key, initials: strings.Join(lists.Set(initials), ""), pseudonyms: map[string]string{}, originals: map[string]string{}}
 	// The word Karpenter counts anywhere in a name, and no part of it may split it.
 	r.infixes = append([]string{"karpenter"}, lists.Filter(lists.Set(infixes), func(infix string) bool { return !strings.Contains("karpenter", infix) })...)
 	// Of the nodes of one launch, the first by ID stands for the rest, so IDs keep their order.

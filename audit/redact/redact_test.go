@@ -21,7 +21,7 @@ func TestPatternsMatchWhatTheyDid(t *testing.T) {
 	for _, tc := range [][2]string{
 		{"pay*", "payments"}, {"pay*", "ledger"}, {"*ledger", "myledger"}, {"*Ledger*", "AppLedgerRole"}, {"*ledger*", "AppLedgerRole"},
 		{"KarpenterNode*", "KarpenterNodeBlue"}, {"*karpenter*", "mykarpenters"}, {"?arpenter-*", "Karpenter-blue"},
-		{"blue", "Blue"}, {"1111*", "111122223333"}, {"支払*", "支払い"},
+		{"blue", "Blue"}, {"1111*", "111122223333"}, {"2*", "2040"}, {"2*", "3040"}, {"L*", "Ledger"}, {"支払*", "支払い"},
 	} {
 		pattern, name := tc[0], tc[1]
 		r := redactorFor("key", `{"Resource":"`+pattern+`"}`)

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"math/rand/v2"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -132,6 +133,9 @@ func (r *Redactor) encrypt(word string) string {
 		if unicode.IsDigit(c) {
 			alphabet = "0123456789"
 		}
+		if i == 0 {
+			alphabet = r.initialsLike(c, alphabet)
+		}
 		if place := strings.IndexRune(alphabet, c); place >= 0 {
 			out.WriteByte(alphabet[r.random(word[:i]).Perm(len(alphabet))[place]])
 		} else {
@@ -140,6 +144,14 @@ func (r *Redactor) encrypt(word string) string {
 		}
 	}
 	return out.String()
+}
+
+// initialsLike returns the characters of an alphabet that may stand for the first of a word.
+func (r *Redactor) initialsLike(first rune, alphabet string) string {
+	if strings.ContainsRune(r.initials, first) {
+		return string(first)
+	}
+	return string(slices.DeleteFunc([]rune(alphabet), func(c rune) bool { return strings.ContainsRune(r.initials, c) }))
 }
 
 // random returns numbers that the key and the text decide.
