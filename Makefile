@@ -34,7 +34,7 @@ lint: tools
 # Also lints the templates under deploy/.
 e2e: tools build
 	go build -ldflags "$(STAMP)" -o bin/bootstrap ./cmd/karpaudit-lambda
-	$(WITH_TOOLS) go test -tags e2e -count=1 -v ./deploy/e2e
+	$(WITH_TOOLS) go test -tags e2e -count=1 -timeout 30m -v ./deploy/e2e
 
 lambda:
 	set -e; for arch in $(ARCHES); do \

@@ -18,11 +18,11 @@ func (a *resolution) usesSavedConclusions(c *cluster) bool {
 }
 
 func (a *resolution) format1Clusters(region string, saved []snapshot.Format1Conclusions) []*cluster {
-	clusters := make([]*cluster, len(saved))
+	clusters := make([]*cluster, 0, len(saved))
 	for i := range saved {
 		old, c := &saved[i], a.newCluster(region, saved[i].Name)
 		in := c.install
-		c.saved, clusters[i] = old, c
+		c.saved, clusters = old, append(clusters, c)
 		in.Nodes = snapshot.WithValue(old.Nodes, a.nodesToResolve(old.Nodes.Value))
 		in.NodeGroups = old.NodeGroups
 		in.LaunchTemplates = snapshot.WithValue(old.LaunchTemplates, lists.Map(old.LaunchTemplates.Value, func(r snapshot.Resource) snapshot.LaunchTemplate {

@@ -19,9 +19,10 @@ type StaleReference struct {
 // ReferenceKind says what holds a StaleReference.
 type ReferenceKind string
 
+// The kinds of reference.
 const (
 	// IRSACredentials are those of a running pod whose role no longer trusts IRSA.
-	IRSACredentials ReferenceKind = "irsa-credentials" //nolint:gosec // a name, not a secret
+	IRSACredentials ReferenceKind = "irsa-credentials"
 	// RoleSession is that of a running pod whose role is deleted and created again.
 	RoleSession ReferenceKind = "role-session"
 	// ControllerAnnotation and CNIAnnotation give a service account its role by IRSA.

@@ -60,9 +60,9 @@ func TestARoleOfTheTemplateGetsOnlyItsOwnPolicies(t *testing.T) {
 }
 
 func TestWhatCannotBeResolvedIsNamed(t *testing.T) {
-	doubling := "!GetAtt R40.Arn\n  R0: {Type: AWS::IAM::Role, Properties: {RoleName: x}}"
+	doubling := []byte("!GetAtt R40.Arn\n  R0: {Type: AWS::IAM::Role, Properties: {RoleName: x}}")
 	for i := range 40 {
-		doubling += fmt.Sprintf("\n  R%d: {Type: AWS::IAM::Role, Properties: {RoleName: !Sub '${R%d}${R%[2]d}'}}", i+1, i)
+		doubling = fmt.Appendf(doubling, "\n  R%d: {Type: AWS::IAM::Role, Properties: {RoleName: !Sub '${R%d}${R%[2]d}'}}", i+1, i)
 	}
 	for written, want := range map[string]string{
 		`!Sub "${KeyArn} ${Unnamed.Arn} ${AWS::StackName}"`: "AWS::StackName, KeyArn, Unnamed.Arn",
@@ -74,7 +74,7 @@ func TestWhatCannotBeResolvedIsNamed(t *testing.T) {
 		"[":                                                 "cannot be read",
 		"a\n      Users: [someone]":                         "no policy for the role controller",
 		"!Ref Loop\n  Loop: {Type: AWS::IAM::Role, Properties: {RoleName: !Ref Loop}}": "Loop",
-		doubling: "cannot resolve",
+		string(doubling): "cannot resolve",
 	} {
 		if _, err := policiesOf(written, "controller"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60s: error = %v, want it to hold %q", written, err, want)

@@ -20,7 +20,7 @@ var (
 // isUnsupported takes the resource's whole element of resource_changes.
 func (r *Resource) isUnsupported(change []byte) bool {
 	switch {
-	case !(r.Creates || r.Updates || r.Destroys) || !unsupportedTypes.MatchString(r.Type):
+	case !r.Creates && !r.Updates && !r.Destroys, !unsupportedTypes.MatchString(r.Type):
 		return false
 	case r.Type == organizationPolicy:
 		return r.Updates || r.Destroys // a new one does nothing until it is attached

@@ -5,9 +5,8 @@ import data.lib.text
 
 _findings contains object.union(stale.finding(reference, message, remedy), {"severity": "high"}) if {
 	some reference in stale.references("queue-setting")
-	message := sprintf("The change %s. If Karpenter is still set to read it, nodes are reclaimed undrained, and some versions exit at start.", [
-		_queue_change(reference),
-	])
+	change := _queue_change(reference)
+	message := sprintf("The change %s. If Karpenter is still set to read that queue, nodes are reclaimed undrained.", [change])
 	remedy := concat(" ", ["Change settings.interruptionQueue before the old queue goes.", stale.show_it])
 }
 

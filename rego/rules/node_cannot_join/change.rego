@@ -15,9 +15,8 @@ _findings contains stale.finding(reference, message, remedy) if {
 
 _findings contains stale.finding(reference, message, remedy) if {
 	some reference in stale.references("aws-auth")
-	message := sprintf("After the change the node role %s has no access entry, and aws-auth may have no row for it.", [
-		text.name(reference.new),
-	])
+	role := text.name(reference.new)
+	message := sprintf("After the change the node role %s has no access entry, and aws-auth may have no row for it.", [role])
 	remedy := "Give the role an access entry of type EC2_LINUX, or pass the aws-auth ConfigMap with --manifests."
 }
 
@@ -26,11 +25,10 @@ _findings contains {
 	"status": "unknown",
 	"cause": "recreated-profile",
 	"resources": {node.id | some node in nodes},
-	"message": sprintf("The plan deletes the instance profile of %s and creates it again. They may be left without credentials.", [
-		text.counted(causes.total(nodes), "node"),
-	]),
+	"message": sprintf("The plan deletes the instance profile of %s and creates it again. They may be left without credentials.", [affected]),
 	"remedy": "Create a profile under a new name, move the node classes to it, and destroy the old one when no node has it.",
 } if {
 	nodes := [node | some node in input.cluster.nodes; node.profile in input.change.recreated]
 	count(nodes) > 0
+	affected := text.counted(causes.total(nodes), "node")
 }
