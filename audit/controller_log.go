@@ -71,6 +71,6 @@ func parseLogLine(line string) loggedRefusal {
 func (r loggedRefusal) concerns(c *judgedCluster) bool {
 	controller, _ := iam.ParseARN(c.install.Controller.Value)
 	resource, _ := iam.ParseARN(r.Resource)
-	return (r.role == "" || r.role == controller.Name() && r.account == controller.Account) &&
+	return (r.role == "" && !c.install.IsAutoMode() || r.role == controller.Name() && r.account == controller.Account) &&
 		(resource.Service != "ec2" || resource.Region == c.install.Region)
 }

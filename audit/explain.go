@@ -24,6 +24,9 @@ func Explain(ctx context.Context, o Options, name string) (*report.Explanation, 
 	name = bareNodeName(name)
 	clusters := a.clustersOf(a.proposed)
 	if actionName.MatchString(name) {
+		if len(clusters) == 2 && clusters[0].location() == clusters[1].location() {
+			clusters = clusters[:1] // Karpenter's own, and not the same cluster's Auto Mode
+		}
 		if len(clusters) != 1 {
 			return nil, a.notOneCluster(clusters)
 		}

@@ -35,6 +35,9 @@ func (a *audit) explainAction(ctx context.Context, c *judgedCluster, action, res
 	attempts := append(slices.Concat(lists.Map(findings, func(f rego.Finding) []rego.Attempt { return f.Attempts })...), certain...)
 	attempts = lists.Filter(attempts, func(attempt rego.Attempt) bool { return isAction(attempt.Request.Action) })
 
+	if len(attempts) == 0 && c.install.IsAutoMode() {
+		return nil, fmt.Errorf("%s is not among the calls by which EKS Auto Mode launches nodes as the cluster role; it terminates them with a service-linked role, which no policy can limit", action)
+	}
 	var notes []string
 	if len(attempts) == 0 {
 		attempts = []rego.Attempt{{Request: iam.Request{Action: action, Region: c.install.Region, ResourceTagsUnread: true, AnyRequestTags: true}}}

@@ -48,7 +48,9 @@ func matchingNodes(clusters []*judgedCluster, name string) []match {
 // explainNode explains the termination of a node in a cluster that has been judged.
 func (a *audit) explainNode(ctx context.Context, c *judgedCluster, node *snapshot.Instance) *report.Explanation {
 	e := &report.Explanation{Verdict: iam.Unknown, Notes: []string{noControllerNote}}
-	if role := c.install.Controller.Value; role != "" {
+	if c.install.IsAutoMode() {
+		e.Verdict, e.Notes = iam.Allowed, []string{"EKS Auto Mode terminates it with a service-linked role, which no policy or SCP can limit."}
+	} else if role := c.install.Controller.Value; role != "" {
 		instance := c.judge().View().Instance(c.install, node)
 		e = a.traceAttempt(ctx, c, role, rego.Attempt{Request: instance.Target(iam.Request{Action: karpenter.TerminateAction()})})
 	}

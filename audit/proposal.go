@@ -129,7 +129,7 @@ func (a *audit) running() *state {
 	s.Scope.ControllerRoles = maps.Clone(a.live.snapshot.Scope.ControllerRoles)
 	for i, account := range a.proposed.accounts {
 		for _, in := range account.Installs {
-			was := discovered.accounts[i].Install(in.Region, in.Name)
+			was := discovered.accounts[i].Counterpart(in)
 			if was != nil && was.Controller.Value != "" && account.Settings.Change.Relinks(in.Controller.Value, account.Observed) {
 				delete(s.Scope.ControllerRoles, in.Name)
 			}

@@ -74,7 +74,7 @@ func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, err
 	for i, attempt := range finding.Attempts {
 		needs[i] = fix.Need{Request: attempt.Request, Resource: attempt.Grant, Owned: attempt.Owned}
 	}
-	ownership := karpenter.OwnershipOf(in.NameSetting)
+	ownership := karpenter.OwnershipAt(in.Version.Judged, in.NameSetting)
 	owner := fix.Owner{
 		Names:   []fix.Tag{{Key: ownership.ClusterKey, Value: karpenter.OwnedValue}},
 		Markers: ownership.MarkerKeys,

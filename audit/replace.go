@@ -22,6 +22,10 @@ import (
 // attachedPolicyQuota is how many managed policies IAM lets a role have by default.
 const attachedPolicyQuota = 10
 
+// ErrClusterRole is the Err of a Replacement that is not called for.
+var ErrClusterRole = errors.New("it is the cluster role of EKS Auto Mode, and AWS extends its managed policies as EKS comes to need more; " +
+	"keep them attached, and run fix without --replace for what to add")
+
 // Replacement is one least-privilege policy to use in place of all of a controller's.
 type Replacement struct {
 	// Role is the controller's ARN.
@@ -44,6 +48,12 @@ type Replacements []Replacement
 func (all Replacements) Fixes() Fixes {
 	proven := lists.Filter(all, func(r Replacement) bool { return r.Err == nil })
 	return lists.Map(proven, func(r Replacement) fix.RolePolicy { return fix.RolePolicy{Role: r.Role, Statements: r.Statements} })
+}
+
+// AllProven reports whether there is a policy, and one for each role that calls for one.
+func (all Replacements) AllProven() bool {
+	failed := func(r Replacement) bool { return r.Err != nil && !errors.Is(r.Err, ErrClusterRole) }
+	return len(all.Fixes()) > 0 && !slices.ContainsFunc(all, failed)
 }
 
 // Clear reports whether one of the policies repairs the finding.
@@ -75,6 +85,9 @@ func Replace(ctx context.Context, o Options) (Replacements, *report.Report, erro
 func (r *Replacement) draftAndProve(ctx context.Context, judged []*judgedCluster, partialScope bool) error {
 	account, judge := judged[0].account, judged[0].judge()
 	installs := lists.Filter(account.Installs, func(in *install.Install) bool { return in.Controller.Value == r.Role })
+	if slices.ContainsFunc(installs, (*install.Install).IsAutoMode) {
+		return ErrClusterRole
+	}
 	role := judge.View().Input(installs[0])
 	if role.Controller == nil {
 		return errors.New("the role does not exist")

@@ -40,16 +40,39 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 		r.Rules = append(r.Rules, rule.Rule)
 	}
 	for _, c := range clusters {
-		r.Clusters = append(r.Clusters, c.Cluster)
+		addResults(r, c)
 		r.Gaps = append(r.Gaps, c.Gaps...)
 		r.NotChecked = append(r.NotChecked, slices.Concat(c.Notes, c.upgradeNotes())...)
-		for _, finding := range c.Findings {
-			r.Findings = append(r.Findings, finding.Finding)
-		}
 	}
 	a.checkNames(r)
 	r.Finish()
 	return r
+}
+
+// addResults gives a cluster that runs both Karpenter and EKS Auto Mode one entry, and one
+// finding for a cause that they share, such as a fault of a common node role.
+func addResults(r *report.Report, c *judgedCluster) {
+	last := len(r.Clusters) - 1
+	runsBoth := last >= 0 && r.Clusters[last].ClusterKey() == c.Cluster.ClusterKey()
+	if runsBoth {
+		r.Clusters[last].AddAutoMode(c.Cluster)
+	} else {
+		r.Clusters = append(r.Clusters, c.Cluster)
+	}
+	for _, finding := range c.Findings {
+		at := -1
+		if runsBoth {
+			at = slices.IndexFunc(r.Findings, func(f report.Finding) bool { return f.ID == finding.ID })
+		}
+		switch {
+		case at < 0:
+			r.Findings = append(r.Findings, finding.Finding)
+		case r.Findings[at].Status == finding.Status:
+			r.Findings[at].Resources = slices.Concat(r.Findings[at].Resources, finding.Resources)
+		case finding.Status == report.Fail:
+			r.Findings[at] = finding.Finding
+		}
+	}
 }
 
 func (a *audit) gapsOf(s *state) []gap.Gap {
@@ -96,8 +119,9 @@ func (a *audit) checkNames(r *report.Report) {
 
 // comparedVersions says that the live side of a comparison ignored --karpenter-version.
 func comparedVersions(live *report.Report) []report.Note {
-	notes := make([]report.Note, len(live.Clusters))
-	for i, c := range live.Clusters {
+	versioned := lists.Filter(live.Clusters, func(c report.Cluster) bool { return !c.Version.IsAutoMode() })
+	notes := make([]report.Note, len(versioned))
+	for i, c := range versioned {
 		notes[i] = report.Note{Account: c.Account, Region: c.Region, Cluster: c.Name, Message: fmt.Sprintf(
 			"The live account was judged at %s (%s), so whatever only the given version needs counts as new.", c.Version.Judged, c.Version.Source)}
 	}

@@ -142,6 +142,7 @@ func (o *Outcome) finding(rule *Rule, c check, view *input.View) Finding {
 			Account:   cluster.Account,
 			Region:    cluster.Region,
 			Cluster:   cluster.Name,
+			Version:   cluster.Version,
 			Role:      c.Role,
 			Message:   c.Message,
 			Resources: resources,

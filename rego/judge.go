@@ -122,13 +122,16 @@ func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Out
 	ctx = context.WithValue(ctx, sessionKey{}, s)
 	builtin := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in) })
 	custom := sync.OnceValue(func() *evaluator { p := j.eachNode(); return newEvaluator(p, task.input(p, c)) })
+	addedToAutoMode := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in.WithoutEKSPolicies()) })
 	for _, rule := range j.engine.rules {
-		if task.Only != nil && !task.Only(rule) {
+		if (task.Only != nil && !task.Only(rule)) || (c.IsAutoMode() && !rule.AutoMode) {
 			continue
 		}
 		evaluator := builtin
 		if rule.Custom {
 			evaluator = custom
+		} else if rule.Reach && c.IsAutoMode() {
+			evaluator = addedToAutoMode
 		}
 		var checks []check
 		err := context.Cause(ctx)
@@ -166,6 +169,9 @@ func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: in.Karpenter.Source},
 		Checks:            map[string]report.Status{},
 	}}
+	if c.IsAutoMode() {
+		outcome.Cluster.AutoMode = report.AutoMode{ClusterRole: c.Controller.Value, Instances: len(c.Nodes.Value)}
+	}
 	for _, err := range in.PolicyErrors(&j.engine.parser) {
 		outcome.gap(gap.Policy, gap.Policies, "parse policy", err)
 	}

@@ -72,8 +72,9 @@ func TestRulesPageIsCurrent(t *testing.T) {
 			t.Errorf("%s lacks a description or a remedy", rule.ID)
 		}
 		fmt.Fprintf(&index, "| [`%s`](#%[1]s) | %s | %s | %s |\n", rule.ID, rule.Severity, rule.Title, strings.Join(rule.Controls, ", "))
-		fmt.Fprintf(&entries, "\n## %s\n\n**%s** (%s, [source](../rego/%s))\n\n%s\n\nFix: %s\n",
-			rule.ID, rule.Title, rule.Severity, rule.Source, rule.Description, rule.Remedy)
+		alsoFor := map[bool]string{true: ", also for EKS Auto Mode"}[rule.AutoMode]
+		fmt.Fprintf(&entries, "\n## %s\n\n**%s** (%s%s, [source](../rego/%s))\n\n%s\n\nFix: %s\n",
+			rule.ID, rule.Title, rule.Severity, alsoFor, rule.Source, rule.Description, rule.Remedy)
 	}
 	keepCurrent(t, "../docs/rules.md", []byte("# Rules\n\n"+
 		"<!-- Written from the rules' METADATA by: go test ./rego -update -->\n\n"+

@@ -22,8 +22,10 @@ import (
 type Rule struct {
 	report.Rule
 	// Reach, from custom.reach, marks a rule that finds excess access. No fix may add to its findings.
-	Reach  bool
-	Custom bool
+	Reach bool
+	// AutoMode, from custom.auto_mode, marks a rule that also judges EKS Auto Mode.
+	AutoMode bool
+	Custom   bool
 	// Needs lists the parts without which the rule cannot pass.
 	Needs []gap.Part
 	// Source is the file that holds the METADATA.
@@ -100,6 +102,10 @@ func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, err
 	if !isBool && metadata.Custom["reach"] != nil {
 		return nil, errors.New("custom.reach is true or false")
 	}
+	autoMode, isBool := metadata.Custom["auto_mode"].(bool)
+	if !isBool && metadata.Custom["auto_mode"] != nil {
+		return nil, errors.New("custom.auto_mode is true or false")
+	}
 	needs, err := parseNeeds(metadata.Custom["needs"])
 	if err != nil {
 		return nil, err
@@ -120,11 +126,12 @@ func ruleFromMetadata(module *ast.Module, metadata *ast.Annotations) (*Rule, err
 			Remedy:      remedy,
 			Controls:    controls,
 		},
-		Reach:  reach,
-		Needs:  needs,
-		Custom: !strings.HasPrefix(file, builtinPrefix),
-		Source: strings.TrimPrefix(file, builtinPrefix),
-		path:   path.String(),
+		Reach:    reach,
+		AutoMode: autoMode,
+		Needs:    needs,
+		Custom:   !strings.HasPrefix(file, builtinPrefix),
+		Source:   strings.TrimPrefix(file, builtinPrefix),
+		path:     path.String(),
 	}, nil
 }
 

@@ -39,9 +39,9 @@ func (c coverage) provesResolved(f *Finding) bool {
 		return false
 	}
 	cluster := c.clusters[f.ClusterKey()]
-	if cluster == nil {
+	if cluster == nil || !cluster.runs(f) {
 		ran := slices.ContainsFunc(c.report.Rules, func(r Rule) bool { return r.ID == f.Rule })
-		if f.Cluster == "" {
+		if f.Cluster == "" || f.Version.IsAutoMode() {
 			return ran && !c.report.HasGap(f.ClusterKey())
 		}
 		return !c.report.gapMayAffect(f.ClusterKey(), gap.Clusters)

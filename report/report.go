@@ -105,7 +105,7 @@ type NodeClass struct {
 	Source string `json:"source"`
 }
 
-// Cluster is one Karpenter install.
+// Cluster is one cluster's Karpenter, its EKS Auto Mode, or both.
 type Cluster struct {
 	Account   string `json:"account"`
 	Region    string `json:"region"`
@@ -120,6 +120,9 @@ type Cluster struct {
 	NodeRoles         []string    `json:"nodeRoles"`
 	Version           Version     `json:"karpenterVersion"`
 	NodeClasses       []NodeClass `json:"nodeClasses,omitempty"`
+	// AutoMode is present if EKS Auto Mode was judged. With no other Karpenter in the
+	// cluster, the cluster role is also its Controller, found by eks.
+	AutoMode AutoMode `json:"autoMode,omitzero"`
 	// Checks holds each rule's outcome: fail if any of its checks failed, else
 	// unknown if any was, else pass. A rule that gave no result is left out.
 	Checks map[string]Status `json:"checks"`

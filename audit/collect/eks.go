@@ -9,6 +9,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/eks"
 	"github.com/aws/aws-sdk-go-v2/service/eks/types"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/awsclient"
 )
@@ -37,8 +38,9 @@ func controlPlaneOf(in *types.Cluster) snapshot.ControlPlane {
 	if access := in.AccessConfig; access != nil {
 		plane.AuthenticationMode = cmp.Or(string(access.AuthenticationMode), plane.AuthenticationMode)
 	}
-	if compute := in.ComputeConfig; compute != nil {
-		plane.AutoMode = aws.ToBool(compute.Enabled)
+	if compute := in.ComputeConfig; compute != nil && aws.ToBool(compute.Enabled) {
+		plane.AutoMode = true
+		plane.AutoModeConfig = snapshot.AutoModeConfig{ClusterRole: aws.ToString(in.RoleArn), BuiltInPools: compute.NodePools, NodeRole: aws.ToString(compute.NodeRoleArn)}
 	}
 	if vpc := in.ResourcesVpcConfig; vpc != nil {
 		plane.VPC, plane.Subnets, plane.SecurityGroup = aws.ToString(vpc.VpcId), vpc.SubnetIds, aws.ToString(vpc.ClusterSecurityGroupId)
@@ -93,4 +95,22 @@ func (r regionReader) accessEntry(ctx context.Context, cluster, role string) sna
 		return failed[string](err)
 	}
 	return snapshot.Have(aws.ToString(out.AccessEntry.Type))
+}
+
+// accessPolicies leaves out those that are limited to namespaces.
+func (r regionReader) accessPolicies(ctx context.Context, cluster, role string) snapshot.Lookup[[]string] {
+	pages := eks.NewListAssociatedAccessPoliciesPaginator(r.eks, &eks.ListAssociatedAccessPoliciesInput{ClusterName: &cluster, PrincipalArn: &role})
+	policies, err := awsclient.AllPages(ctx, pages, func(page *eks.ListAssociatedAccessPoliciesOutput) []types.AssociatedAccessPolicy {
+		return page.AssociatedAccessPolicies
+	})
+	if err != nil {
+		return failed[[]string](err)
+	}
+	var names []string
+	for _, policy := range policies {
+		if scope := policy.AccessScope; scope != nil && scope.Type == types.AccessScopeTypeCluster {
+			names = append(names, iam.NameOf(aws.ToString(policy.PolicyArn)))
+		}
+	}
+	return snapshot.Have(names)
 }

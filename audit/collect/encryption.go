@@ -72,8 +72,8 @@ func (r regionReader) snapshotKey(ctx context.Context, id string) snapshot.Looku
 
 // listFailedLaunches returns the newest first.
 func (r regionReader) listFailedLaunches(ctx context.Context) ([]snapshot.FailedLaunch, error) {
-	input := &ec2.DescribeInstancesInput{MaxResults: aws.Int32(largestPage), Filters: []types.Filter{
-		filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag),
+	input := &ec2.DescribeInstancesInput{MaxResults: aws.Int32(largestPage), IncludeManagedResources: new(true), Filters: []types.Filter{
+		filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag, karpenter.AutoModePoolTag),
 		filter("instance-state-name", "shutting-down", "terminated"),
 		filter("state-reason-code", snapshot.InvalidKeyReason, snapshot.InternalErrorReason),
 	}}

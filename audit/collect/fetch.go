@@ -73,11 +73,19 @@ func (r regionReader) fetch(ctx context.Context, kind snapshot.QueryKind, names 
 			members := listing(r.sampleNodeGroups(ctx))
 			return func(region *snapshot.Region) { region.NodeGroups = members }
 		}
-		nodes := listing(r.listNodes(ctx))
+		if names[0] == snapshot.OfAutoMode {
+			nodes := listing(r.listNodes(ctx, autoMode))
+			return func(region *snapshot.Region) { region.AutoMode.Nodes = nodes }
+		}
+		nodes := listing(r.listNodes(ctx, ownController))
 		r.account.collector.progress("listed the nodes of %s in account %s", r.cfg.Region, r.account.id)
 		return func(region *snapshot.Region) { region.Nodes = nodes }
 	case snapshot.TemplatesQuery:
-		templates := listing(r.listTemplates(ctx))
+		if names[0] == snapshot.OfAutoMode {
+			templates := listing(r.listTemplates(ctx, autoMode))
+			return func(region *snapshot.Region) { region.AutoMode.LaunchTemplates = templates }
+		}
+		templates := listing(r.listTemplates(ctx, ownController))
 		return func(region *snapshot.Region) { region.LaunchTemplates = templates }
 	case snapshot.TemplateDataQuery:
 		return r.readTemplateData(ctx, names)
@@ -128,6 +136,9 @@ func (r regionReader) fetchEKS(ctx context.Context, query snapshot.Query) func(*
 	case snapshot.AccessEntryQuery:
 		entry := r.accessEntry(ctx, query.Cluster, name)
 		return func(cluster *snapshot.EKSCluster) { snapshot.Put(&cluster.AccessEntries, name, entry) }
+	case snapshot.AccessPoliciesQuery:
+		policies := r.accessPolicies(ctx, query.Cluster, name)
+		return func(cluster *snapshot.EKSCluster) { snapshot.Put(&cluster.AccessPolicies, name, policies) }
 	case snapshot.AddonQuery:
 		addon := r.addon(ctx, query.Cluster, name)
 		return func(cluster *snapshot.EKSCluster) { snapshot.Put(&cluster.Addons, name, addon) }

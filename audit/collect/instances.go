@@ -29,23 +29,26 @@ func filter(name string, values ...string) types.Filter {
 	return types.Filter{Name: &name, Values: values}
 }
 
-// listNodes returns the region's Karpenter nodes, ordered by ID. Pages come one
+// listNodes returns a launcher's nodes in the region, ordered by ID. Pages come one
 // after another, so a long listing is begun again in sixteen parts, by the last
 // digit of the ID: every instance has exactly one, and it never changes.
-func (r regionReader) listNodes(ctx context.Context) ([]snapshot.Instance, error) {
+func (r regionReader) listNodes(ctx context.Context, by launcher) ([]snapshot.Instance, error) {
 	isNode := filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag)
-	nodes, more, err := r.listInstances(ctx, splitAfter, isNode)
+	if by == autoMode {
+		isNode = filter("tag-key", karpenter.AutoModePoolTag)
+	}
+	nodes, more, err := r.listInstances(ctx, by, splitAfter, isNode)
 	if more && err == nil {
 		var parts [][]snapshot.Instance
 		parts, err = parallel.Map(strings.Split("0123456789abcdef", ""), func(digit string) ([]snapshot.Instance, error) {
-			part, _, err := r.listInstances(ctx, math.MaxInt, isNode, filter("instance-id", "*"+digit))
+			part, _, err := r.listInstances(ctx, by, math.MaxInt, isNode, filter("instance-id", "*"+digit))
 			return part, err
 		})
 		whole := slices.Concat(parts...)
 		// AWS does not promise wildcards in this filter: it may refuse them, or match nothing.
 		if len(whole) < len(nodes) && ctx.Err() == nil {
 			nodes = append(nodes, whole...)
-			whole, _, err = r.listInstances(ctx, math.MaxInt, isNode)
+			whole, _, err = r.listInstances(ctx, by, math.MaxInt, isNode)
 		}
 		nodes = slices.Concat(whole, nodes)
 	}
@@ -54,8 +57,9 @@ func (r regionReader) listNodes(ctx context.Context) ([]snapshot.Instance, error
 }
 
 // listInstances stops once it has enough, and says whether there may be more.
-func (r regionReader) listInstances(ctx context.Context, enough int, filters ...types.Filter) (found []snapshot.Instance, more bool, err error) {
+func (r regionReader) listInstances(ctx context.Context, by launcher, enough int, filters ...types.Filter) (found []snapshot.Instance, more bool, err error) {
 	input := &ec2.DescribeInstancesInput{Filters: append(filters, liveStates), MaxResults: aws.Int32(int32(min(enough, largestPage)))} //nolint:gosec // at most largestPage
+	input.IncludeManagedResources = by.includeManaged()
 	pages := ec2.NewDescribeInstancesPaginator(r.ec2, input)
 	for pages.HasMorePages() && len(found) < enough {
 		page, err := pages.NextPage(ctx)
@@ -65,7 +69,7 @@ func (r regionReader) listInstances(ctx context.Context, enough int, filters ...
 		shared := interner{}
 		for _, reservation := range page.Reservations {
 			for i := range reservation.Instances {
-				if in := &reservation.Instances[i]; !managedByAWS(in.Operator) {
+				if in := &reservation.Instances[i]; launcherOf(in.Operator) == by {
 					found = append(found, instanceOf(in, shared))
 				}
 			}
@@ -74,15 +78,10 @@ func (r regionReader) listInstances(ctx context.Context, enough int, filters ...
 	return found, pages.HasMorePages(), nil
 }
 
-// managedByAWS tells what EKS Auto Mode runs, which no customer's role can touch.
-func managedByAWS(operator *types.OperatorResponse) bool {
-	return operator != nil && aws.ToBool(operator.Managed)
-}
-
 // sampleNodeGroups returns one instance of each managed node group that has one
 // among the first thousand.
 func (r regionReader) sampleNodeGroups(ctx context.Context) ([]snapshot.Instance, error) {
-	members, _, err := r.listInstances(ctx, largestPage, filter("tag-key", karpenter.NodeGroupTag))
+	members, _, err := r.listInstances(ctx, ownController, largestPage, filter("tag-key", karpenter.NodeGroupTag))
 	slices.SortFunc(members, func(a, b snapshot.Instance) int { return cmp.Compare(a.ID, b.ID) })
 	seen := map[[2]string]bool{}
 	return lists.Filter(members, func(member snapshot.Instance) bool {

@@ -39,6 +39,7 @@ var permissions = []Permission{
 	{"eks:DescribeAddon", "the VPC CNI's role and version, and the Pod Identity agent", EveryScan},
 	{"eks:DescribeCluster", "a cluster's issuer, IP family and authentication mode", EveryScan},
 	{"eks:DescribePodIdentityAssociation", "the roles of the controller and the CNI", EveryScan},
+	{"eks:ListAssociatedAccessPolicies", "whether the nodes of EKS Auto Mode may join", Optional},
 	{"eks:ListClusters", "clusters, those scaled to zero included", EveryScan},
 	{"eks:ListPodIdentityAssociations", "the service accounts that have roles", EveryScan},
 	{"events:DescribeRule", "the events that reach the interruption queue", EveryScan},

@@ -25,14 +25,17 @@ const (
 )
 
 // listTemplates returns the newest first.
-func (r regionReader) listTemplates(ctx context.Context) ([]snapshot.LaunchTemplate, error) {
+func (r regionReader) listTemplates(ctx context.Context, by launcher) ([]snapshot.LaunchTemplate, error) {
 	input := &ec2.DescribeLaunchTemplatesInput{
 		Filters:    []types.Filter{filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag, karpenter.NodeClassTag, karpenter.TemplateClusterTag)},
 		MaxResults: aws.Int32(templatesPerPage),
 	}
+	if by == autoMode {
+		input.Filters, input.IncludeManagedResources = []types.Filter{filter("tag-key", karpenter.AutoModePoolTag)}, by.includeManaged()
+	}
 	listed, err := awsclient.AllPages(ctx, ec2.NewDescribeLaunchTemplatesPaginator(r.ec2, input),
 		func(page *ec2.DescribeLaunchTemplatesOutput) []types.LaunchTemplate { return page.LaunchTemplates })
-	listed = lists.Filter(listed, func(t types.LaunchTemplate) bool { return !managedByAWS(t.Operator) })
+	listed = lists.Filter(listed, func(t types.LaunchTemplate) bool { return launcherOf(t.Operator) == by })
 	templates := lists.Map(listed, func(t types.LaunchTemplate) snapshot.LaunchTemplate {
 		return snapshot.LaunchTemplate{
 			Resource:  snapshot.Resource{ARN: r.ec2ARN(nil, "launch-template", t.LaunchTemplateId), Tags: ec2Tags(t.Tags)},
@@ -76,7 +79,7 @@ func (r regionReader) readTemplateData(ctx context.Context, ids []string) func(*
 func (r regionReader) listTemplateData(ctx context.Context, id *string) (map[string]snapshot.TemplateData, error) {
 	input := &ec2.DescribeLaunchTemplateVersionsInput{LaunchTemplateId: id, Versions: []string{"$Latest"}}
 	if id == nil {
-		input.MaxResults = aws.Int32(templatesPerPage)
+		input.MaxResults, input.IncludeManagedResources = aws.Int32(templatesPerPage), new(true)
 	}
 	versions, err := awsclient.AllPages(ctx, ec2.NewDescribeLaunchTemplateVersionsPaginator(r.ec2, input),
 		func(page *ec2.DescribeLaunchTemplateVersionsOutput) []types.LaunchTemplateVersion {

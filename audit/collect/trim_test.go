@@ -139,7 +139,7 @@ func TestTrimmedReplyGivesTheSameInstances(t *testing.T) {
 		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(body) }))
 		t.Cleanup(server.Close)
 		reader := regionReader{ec2: ec2.NewFromConfig(aws.Config{Region: east, BaseEndpoint: &server.URL})}
-		got, _, err := reader.listInstances(t.Context(), largestPage)
+		got, _, err := reader.listInstances(t.Context(), ownController, largestPage)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -17,6 +17,7 @@ import (
 // listDisks returns, by instance, the volumes that came with its launch.
 func (r regionReader) listDisks(ctx context.Context, instances []string) (map[string][]snapshot.Disk, error) {
 	input := &ec2.DescribeVolumesInput{Filters: []types.Filter{filter("attachment.instance-id", instances...)}, MaxResults: aws.Int32(500)}
+	input.IncludeManagedResources = new(true) // those of Auto Mode's nodes
 	volumes, err := awsclient.AllPages(ctx, ec2.NewDescribeVolumesPaginator(r.ec2, input), func(page *ec2.DescribeVolumesOutput) []types.Volume { return page.Volumes })
 	if err != nil {
 		return nil, err

@@ -28,7 +28,7 @@ func (a *resolution) resolveBefore() {
 // formerInstall returns the cluster's install before the change, or an empty one.
 func (a *resolution) formerInstall(c *cluster) *Install {
 	if a.before != nil {
-		if in := a.before.result.Install(c.install.Region, c.install.Name); in != nil {
+		if in := a.before.result.Counterpart(c.install); in != nil {
 			return in
 		}
 	}

@@ -20,6 +20,7 @@ func (a *resolution) describeClassTags(c *cluster) {
 	for _, pool := range in.Pools {
 		class, nodes := pool.Class, c.members[pool]
 		switch requested, agreed := templateTags(templates[pool.Name]); {
+		case class.Tags.Source != "": // known without inferring
 		case agreed:
 			class.Tags = tagsFromTemplate(requested, lists.Prefer(nodes, started))
 		case len(nodes) > 0:

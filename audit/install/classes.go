@@ -38,6 +38,7 @@ func (a *resolution) describeClasses(c *cluster) {
 		}
 	}
 	a.addIdleClasses(c, profiles)
+	a.addBuiltInPools(c)
 	a.findEmptyProfiles(c, profiles)
 	if len(in.Classes) == 0 {
 		in.Classes = append(in.Classes, a.classWithoutNodes(c, classKey{}, nil))
@@ -80,6 +81,8 @@ func (c *cluster) poolKey() string {
 	in := c.install
 	pooled := slices.ContainsFunc(in.Nodes.Value, func(node *snapshot.Instance) bool { return hasTag(node.Tags, karpenter.NodePoolTag) })
 	switch {
+	case in.IsAutoMode():
+		return karpenter.AutoModePoolTag
 	case pooled:
 		return karpenter.NodePoolTag
 	case len(in.Nodes.Value) > 0:
@@ -102,7 +105,7 @@ func (c *cluster) addPool(pool *Pool, nodes []*snapshot.Instance) {
 }
 
 // classNameOf returns "" for what a provisioner launched.
-func classNameOf(tags snapshot.Tags) string { return tags[karpenter.NodeClassTag] }
+func classNameOf(tags snapshot.Tags) string { return karpenter.ClassOf(tags) }
 
 // newestProfiles returns, by class, the newest of Karpenter's profiles that keep
 // accepts. From 1.7 a change of role makes a new one and leaves the old.

@@ -141,7 +141,7 @@ func referencesOf(node *snapshot.Instance) string {
 	poolKey, pool := karpenter.PoolOf(node.Tags)
 	return strings.Join(append([]string{
 		karpenter.ClusterOf(node.Tags), node.Tags[karpenter.DiscoveryTag], node.Tags[karpenter.JoinedClusterTag],
-		poolKey, pool, node.Tags[karpenter.NodeClassTag], node.Profile, node.Image, node.Subnet, node.State,
+		poolKey, pool, classNameOf(node.Tags), node.Profile, node.Image, node.Subnet, node.State,
 	}, node.SecurityGroups...), "\x00")
 }
 

@@ -11,12 +11,12 @@ import (
 
 // describeChange gives each install what a change leaves open about it. It comes last,
 // since a new role is unused only if no install has it.
-func (a *resolution) describeChange() {
+func (a *resolution) describeChange(installed []*cluster) {
 	if a.before == nil || a.planning {
 		return
 	}
 	unused := a.unusedControllerRoles()
-	for _, c := range lists.Filter(a.clusters, func(c *cluster) bool { return c.runsKarpenter() && !c.install.OutOfScope }) {
+	for _, c := range lists.Filter(installed, func(c *cluster) bool { return !c.install.OutOfScope }) {
 		in := c.install
 		in.StaleReferences = a.staleReferences(c)
 		subjects := a.subjectsOf(in)

@@ -29,6 +29,7 @@ func (a *resolution) describeFailedLaunches(c *cluster) {
 		}
 	}
 	in.FailedLaunches = lists.Filter(failed.Value, func(launch snapshot.FailedLaunch) bool {
-		return karpenter.ClusterOf(launch.Tags) == in.NameSetting && launch.LaunchedAt.After(lastStart[classKeyOf(launch.Tags)])
+		isOwn := karpenter.ClusterOf(launch.Tags) == in.NameSetting && hasTag(launch.Tags, karpenter.AutoModePoolTag) == in.IsAutoMode()
+		return isOwn && launch.LaunchedAt.After(lastStart[classKeyOf(launch.Tags)])
 	})
 }

@@ -49,6 +49,8 @@ func (a *resolution) describeFeatures(c *cluster) {
 func (a *resolution) makesProfile(c *cluster, class *Class) Fact[bool] {
 	in := c.install
 	switch profile := class.Profile.Value; {
+	case in.IsAutoMode():
+		return autoModeMakesProfile(in, class)
 	case in.Version.LeavesProvisioners && in.EKS.State != snapshot.Absent:
 		// Node classes replace node templates, and on EKS nearly all of them set spec.role.
 		return found(true, Assumed)

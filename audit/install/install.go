@@ -25,7 +25,7 @@ type Account struct {
 	ListedRegions []string
 	// ClosedRegions are those that an SCP closes to the scanner, and that are no gap.
 	ClosedRegions []string
-	// Installs are ordered by region and name.
+	// Installs are ordered by region and name. A cluster's EKS Auto Mode follows its own Karpenter.
 	Installs []*Install
 	// Gaps are the failed reads that the installs depend on, and the choices that
 	// the observations leave open.
@@ -33,9 +33,17 @@ type Account struct {
 	Notes []snapshot.Note
 }
 
-// Install returns the install of a cluster, or nil.
+// Install returns the install of a cluster, or nil. Of two, it returns Karpenter's own.
 func (a *Account) Install(region, name string) *Install {
 	in, _ := lists.Find(a.Installs, func(in *Install) bool { return in.Region == region && in.Name == name })
+	return in
+}
+
+// Counterpart returns the same install as one of the account before or after a change, or nil.
+func (a *Account) Counterpart(other *Install) *Install {
+	in, _ := lists.Find(a.Installs, func(in *Install) bool {
+		return in.Region == other.Region && in.Name == other.Name && in.IsAutoMode() == other.IsAutoMode()
+	})
 	return in
 }
 
@@ -76,6 +84,8 @@ type Install struct {
 	PassedRoles []string
 	// AccessEntries holds the type of each node role's entry.
 	AccessEntries map[string]snapshot.Lookup[string]
+	// AccessPolicies holds the names of each entry's policies, for EKS Auto Mode alone.
+	AccessPolicies map[string]snapshot.Lookup[[]string]
 	// CNIRole is Absent if the VPC CNI has no role of its own.
 	CNIRole  Fact[string]
 	CNIAddon snapshot.Lookup[snapshot.Addon]

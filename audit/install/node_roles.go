@@ -35,7 +35,7 @@ func (a *resolution) describeNodeRoles(c *cluster) {
 	case c.saved != nil:
 		in.NodeRoles = a.savedNodeRoles(c)
 		in.PassedRoles = in.NodeRoles.Value
-	case a.mayMissAClass(c, names), slices.ContainsFunc(roles, func(role Fact[string]) bool { return role.State == snapshot.Unread }):
+	case !in.IsAutoMode() && a.mayMissAClass(c, names), slices.ContainsFunc(roles, func(role Fact[string]) bool { return role.State == snapshot.Unread }):
 		in.NodeRoles.State = snapshot.Unread
 	case len(names) == 0:
 		in.NodeRoles.State = snapshot.Absent

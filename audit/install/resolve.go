@@ -95,12 +95,16 @@ func (a *resolution) run() {
 		a.clusters = append(a.clusters, a.clustersIn(region)...)
 	}
 	a.findControllers()
+	var installed []*cluster
 	for _, c := range a.clusters {
 		if c.runsKarpenter() {
-			a.result.Installs = append(a.result.Installs, a.describe(c))
+			installed, a.result.Installs = append(installed, c), append(a.result.Installs, a.describe(c))
+		}
+		if autoMode := a.autoModeOf(c); autoMode != nil {
+			installed, a.result.Installs = append(installed, autoMode), append(a.result.Installs, a.describeAutoMode(autoMode))
 		}
 	}
-	a.describeChange()
+	a.describeChange(installed)
 	for _, region := range closed {
 		a.reportClosedRegion(region)
 	}

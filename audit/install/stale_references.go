@@ -46,6 +46,9 @@ func (a *resolution) staleReferences(c *cluster) []StaleReference {
 	if was.Controller.Value == "" && len(was.Nodes.Value) == 0 {
 		return nil
 	}
+	if c.install.IsAutoMode() {
+		return slices.Concat(a.staleNodeRoles(c, was), a.staleKeys(was))
+	}
 	return slices.Concat(
 		a.staleCredentials(c, was), a.staleServiceAccounts(c, was), a.staleNodeRoles(c, was), a.staleCNIRole(c, was), a.staleKeys(was), staleQueue(c, was),
 	)
@@ -94,7 +97,7 @@ func (a *resolution) staleNodeRoles(c *cluster, was *Install) []StaleReference {
 			stale = append(stale, StaleReference{NodeClassRole, old, role})
 		}
 	}
-	if !in.EKS.Found() || in.EKS.Value.AuthenticationMode == "API" || len(was.NodeRoles.Value) == 0 {
+	if !in.EKS.Found() || in.IsAutoMode() || in.EKS.Value.AuthenticationMode == "API" || len(was.NodeRoles.Value) == 0 {
 		return stale
 	}
 	for _, role := range in.NodeRoles.Value {

@@ -1,6 +1,9 @@
 package karpenter
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Era is a span of versions that write the same tags. Its tags and path hold
 // placeholders for Names to fill.
@@ -20,13 +23,15 @@ type Era struct {
 	Profile map[string]string `yaml:"profile"`
 	// ProfilePath is what their paths start with, after the first slash.
 	ProfilePath string `yaml:"profile_path"`
+	// ProfilePrefix is what their names start with, if not "{cluster}_".
+	ProfilePrefix string `yaml:"profile_prefix"`
 }
 
 // EraOf returns the era of the lowest version in r. If that version serves both
 // provisioners and node pools, poolKey chooses; with any other key, the newer wins.
 func EraOf(r Range, poolKey string) Era {
 	var found Era
-	for _, era := range data().Eras {
+	for _, era := range dataOf(r).Eras {
 		if era.Versions.covers(r.lowest()) && (found.PoolKey == "" || found.PoolKey != poolKey) {
 			found = era
 		}
@@ -36,10 +41,17 @@ func EraOf(r Range, poolKey string) Era {
 
 // PoolOf returns the tag that ties an instance to its pool.
 func PoolOf(tags map[string]string) (key, pool string) {
-	if pool, ok := tags[NodePoolTag]; ok {
-		return NodePoolTag, pool
+	for _, key := range []string{NodePoolTag, ProvisionerTag, AutoModePoolTag} {
+		if pool, ok := tags[key]; ok {
+			return key, pool
+		}
 	}
-	return ProvisionerTag, tags[ProvisionerTag]
+	return ProvisionerTag, ""
+}
+
+// ClassOf returns the node class that a resource's tags name. A provisioner's name none.
+func ClassOf(tags map[string]string) string {
+	return cmp.Or(tags[NodeClassTag], tags[AutoModeClassTag])
 }
 
 // Names are the values of an Era's placeholders.

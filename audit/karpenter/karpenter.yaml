@@ -19,6 +19,8 @@ tags:
   - {key: topology.kubernetes.io/region, writer: karpenter}
   - {key: Name, writer: karpenter}
   - {key: "aws:eks:cluster-name", writer: aws, names_cluster: true}
+  - {key: "eks:kubernetes-node-pool-name", writer: aws}
+  - {key: "eks:kubernetes-node-class-name", writer: aws}
   - {key: karpenter.sh/discovery, writer: user, names_cluster: true}
   - {key: KubernetesCluster, writer: user, names_cluster: true} # kOps
 

@@ -12,7 +12,7 @@ const (
 
 // MetadataTagsOf returns what is certain of the versions in r.
 func MetadataTagsOf(r Range) MetadataTags {
-	switch disabling := data().DisablesMetadataTags; {
+	switch disabling := dataOf(r).DisablesMetadataTags; {
 	case disabling.covers(r):
 		return MetadataTagsDisabled
 	case r.Before(disabling):

@@ -32,6 +32,8 @@ type Release struct {
 	TagKeys   TagKeys            `json:"tag_keys" yaml:"-"`
 	// TagNotes says, by key, why a resource may lack a tag.
 	TagNotes map[string]TagNote `json:"tag_notes" yaml:"tag_notes"`
+	// AutoMode is left out unless this is EKS Auto Mode.
+	AutoMode *AutoModeRoles `json:"auto_mode,omitzero" yaml:"auto_mode"`
 }
 
 // RequiredTag is a tag by which the controller lists or collects its instances.
@@ -101,14 +103,14 @@ func Nearest(r Range) Range {
 
 // ReleaseOf returns what is certain of a cluster that runs some version in r.
 func ReleaseOf(r Range, cluster string) Release {
-	all := data().Release
+	all := dataOf(r).Release
 	certain := func(call Call) bool { return call.Versions.covers(r) }
 	release := Release{
 		Calls:          lists.Filter(all.Calls, certain),
 		LifecycleCalls: lists.Filter(all.LifecycleCalls, certain),
 		Events:         lists.Filter(all.Events, func(event Event) bool { return event.Versions.covers(r) }),
 		Features:       all.Features,
-		Ownership:      OwnershipOf(cluster),
+		Ownership:      OwnershipAt(r, cluster),
 		TagKeys:        TagKeys{NodePool: NodePoolTag, Provisioner: ProvisionerTag, NodeClass: NodeClassTag, TemplateCluster: TemplateClusterTag},
 		TagNotes:       all.TagNotes,
 	}
@@ -118,6 +120,9 @@ func ReleaseOf(r Range, cluster string) Release {
 		}
 	}
 	release.PossibleActions = lists.Set(release.PossibleActions)
+	if r == AutoMode {
+		release.AutoMode = new(AutoModeRolesOf(cluster))
+	}
 	names := Names{Cluster: cluster}
 	for _, tag := range all.Listing {
 		if tag.Versions.covers(r) {

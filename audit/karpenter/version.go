@@ -66,6 +66,9 @@ func (r *Range) UnmarshalText(text []byte) error {
 
 // String returns the lowest version in r, with its patch if that says anything.
 func (r Range) String() string {
+	if r == AutoMode {
+		return "" // it has no number
+	}
 	minor := fmt.Sprintf("%d.%d", r.from/majorStep, r.from%majorStep/minorStep)
 	if patch := r.from % minorStep; patch > 0 || r.from == r.to {
 		return fmt.Sprintf("%s.%d", minor, patch)

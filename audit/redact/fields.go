@@ -44,7 +44,7 @@ var treatments = byField(map[treatment]string{
 		FailedLaunch.Reason KeyGrant.Operations KeyMetadata.Spec KeyMetadata.State VPCEndpoint.Region VPCEndpoint.Service
 		.FoundBy`,
 	keysKept:   `Account.Regions`,
-	valuesKept: `EKSCluster.AccessEntries`,
+	valuesKept: `EKSCluster.AccessEntries EKSCluster.AccessPolicies`,
 	dropped:    `Account.Simulations`,
 })
 

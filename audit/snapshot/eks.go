@@ -15,6 +15,8 @@ type EKSCluster struct {
 	Associations map[string]Lookup[Association] `json:"associations,omitempty"`
 	// AccessEntries holds the type of each entry, by the role's ARN.
 	AccessEntries map[string]Lookup[string] `json:"accessEntries,omitempty"`
+	// AccessPolicies holds, by the role's ARN, the names of those that its entry has for the whole cluster.
+	AccessPolicies map[string]Lookup[[]string] `json:"accessPolicies,omitempty"`
 	// Addons is keyed by name.
 	Addons map[string]Lookup[Addon] `json:"addons,omitempty"`
 }
@@ -31,6 +33,8 @@ type ControlPlane struct {
 	AuthenticationMode string    `json:"authenticationMode"`
 	AutoMode           bool      `json:"autoMode,omitzero"`
 	CreatedAt          time.Time `json:"createdAt,omitzero"`
+	// AutoModeConfig is empty unless AutoMode is set, and in a snapshot of format 1.
+	AutoModeConfig AutoModeConfig `json:"autoModeConfig,omitzero"`
 	// VPC, Subnets and SecurityGroup hold the IDs of the cluster's own.
 	VPC           string   `json:"vpc,omitempty"`
 	Subnets       []string `json:"subnets,omitempty"`

@@ -23,6 +23,7 @@ type Region struct {
 	Endpoints        map[string]Lookup[[]VPCEndpoint] `json:"vpcEndpoints,omitempty"`
 	MetadataDefaults Lookup[MetadataDefaults]         `json:"metadataDefaults,omitzero"`
 	Encryption       Encryption                       `json:"encryption,omitzero"`
+	AutoMode         AutoModeResources                `json:"autoMode,omitzero"`
 
 	// ClusterNames lists all EKS clusters, and EKS holds what was read of them.
 	ClusterNames Lookup[[]string]       `json:"eksClusterNames,omitzero"`

@@ -51,7 +51,7 @@ func runReplace(cmd *cobra.Command, options audit.Options, format audit.FixForma
 	if len(replacements) == 0 {
 		printMessage(stderr, "no controller was found")
 	}
-	if err := printGaps(cmd, result.Gaps); err != nil || (len(fixes) > 0 && len(fixes) == len(replacements)) {
+	if err := printGaps(cmd, result.Gaps); err != nil || replacements.AllProven() {
 		return err
 	}
 	return exitCode(report.ExitIncomplete)

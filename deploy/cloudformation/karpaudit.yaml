@@ -200,6 +200,7 @@ Resources:
                   - eks:DescribeAddon
                   - eks:DescribeCluster
                   - eks:DescribePodIdentityAssociation
+                  - eks:ListAssociatedAccessPolicies
                   - eks:ListClusters
                   - eks:ListPodIdentityAssociations
                   - events:DescribeRule

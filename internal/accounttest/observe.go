@@ -183,11 +183,20 @@ func (a *Account) answerRegional(seen *snapshot.Region, q snapshot.Query) {
 			seen.NodeGroups = outcome(a, q, sorted(held.NodeGroups, byID))
 			return
 		}
+		if q.Name == snapshot.OfAutoMode {
+			seen.AutoMode.Nodes = outcome(a, q, sorted(held.AutoMode.Nodes, byID))
+			return
+		}
 		seen.Nodes = outcome(a, q, sorted(held.Nodes, byID))
 	case snapshot.TemplatesQuery:
-		seen.LaunchTemplates = outcome(a, q, sorted(held.LaunchTemplates, func(x, y snapshot.LaunchTemplate) int {
+		newestFirst := func(x, y snapshot.LaunchTemplate) int {
 			return cmp.Or(y.CreatedAt.Compare(x.CreatedAt), cmp.Compare(x.ARN, y.ARN))
-		}))
+		}
+		if q.Name == snapshot.OfAutoMode {
+			seen.AutoMode.LaunchTemplates = outcome(a, q, sorted(held.AutoMode.LaunchTemplates, newestFirst))
+			return
+		}
+		seen.LaunchTemplates = outcome(a, q, sorted(held.LaunchTemplates, newestFirst))
 	case snapshot.TemplateDataQuery:
 		snapshot.Put(&seen.TemplateData, q.Name, outcome(a, q, held.TemplateData[q.Name]))
 	case snapshot.VolumesQuery:
@@ -246,6 +255,8 @@ func (a *Account) answerEKS(seen *snapshot.EKSCluster, q snapshot.Query) {
 		snapshot.Put(&seen.Associations, q.Name, outcome(a, q, held.Associations[q.Name]))
 	case snapshot.AccessEntryQuery:
 		snapshot.Put(&seen.AccessEntries, q.Name, outcome(a, q, held.AccessEntries[q.Name]))
+	case snapshot.AccessPoliciesQuery:
+		snapshot.Put(&seen.AccessPolicies, q.Name, outcome(a, q, held.AccessPolicies[q.Name]))
 	case snapshot.AddonQuery:
 		snapshot.Put(&seen.Addons, q.Name, outcome(a, q, held.Addons[q.Name]))
 	default:

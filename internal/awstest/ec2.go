@@ -29,7 +29,7 @@ var ec2Handlers = map[string]handler{
 		})
 	},
 	"DescribeInstances": func(r *request) any {
-		instances := slices.Concat(r.region().Nodes.Value, r.region().NodeGroups.Value)
+		instances := slices.Concat(r.region().Nodes.Value, r.region().NodeGroups.Value, ifIncluded(r, r.region().AutoMode.Nodes))
 		return r.describe("reservationSet", slices.Concat(r.failedLaunches(), lists.Map(instances, func(in snapshot.Instance) ec2Item {
 			return ec2Item{id: in.ID, state: in.State, tags: in.Tags, render: func() xml {
 				return element("instancesSet", element("item", instanceXML(in)))
@@ -45,12 +45,13 @@ var ec2Handlers = map[string]handler{
 		return element("disableApiTermination", field("value", slices.Contains(r.Protected, r.Params.Get("InstanceId"))))
 	},
 	"DescribeLaunchTemplates": func(r *request) any {
-		return r.describe("launchTemplates", lists.Map(r.region().LaunchTemplates.Value, func(t snapshot.LaunchTemplate) ec2Item {
+		templates := slices.Concat(r.region().LaunchTemplates.Value, ifIncluded(r, r.region().AutoMode.LaunchTemplates))
+		return r.describe("launchTemplates", lists.Map(templates, func(t snapshot.LaunchTemplate) ec2Item {
 			creator := r.arn("iam", "user/someone")
 			if t.Creator != "" {
 				creator = r.arn("sts", "assumed-role/"+t.Creator+"/session")
 			}
-			return resourceItem(t.Resource, "launchTemplateId", field("launchTemplateName", t.Name), field("createdBy", creator), field("createTime", t.CreatedAt))
+			return resourceItem(t.Resource, "launchTemplateId", field("launchTemplateName", t.Name), field("createdBy", creator), field("createTime", t.CreatedAt), operatorXML(t.Tags))
 		}))
 	},
 	"DescribeLaunchTemplateVersions": describeTemplateVersions,
@@ -147,7 +148,19 @@ func ec2Tags(tags snapshot.Tags) xml {
 	return list("tagSet", "item", lists.Keys(tags), func(key string) xml { return join(field("key", key), field("value", tags[key])) })
 }
 
-// instanceXML shows an instance with a tag of Auto Mode's as managed by AWS.
+// ifIncluded hides the resources that AWS manages, unless the request asks for them.
+func ifIncluded[T any](r *request, managed snapshot.Lookup[[]T]) []T {
+	if r.Params.Get("IncludeManagedResources") != "true" {
+		return nil
+	}
+	return managed.Value
+}
+
+// operatorXML shows a resource with a tag of Auto Mode's as managed by AWS.
+func operatorXML(tags snapshot.Tags) xml {
+	return element("operator", field("managed", tags["eks:kubernetes-node-pool-name"] != ""))
+}
+
 func instanceXML(in snapshot.Instance) xml {
 	var lifecycle, publicIP string
 	if in.PublicIP {
@@ -169,5 +182,5 @@ func instanceXML(in snapshot.Instance) xml {
 		element("iamInstanceProfile", field("arn", in.Profile)), field("instanceLifecycle", lifecycle), field("capacityReservationId", in.CapacityReservation),
 		metadataXML(in.Metadata),
 		field("platform", map[bool]string{true: "windows"}[in.Windows]),
-		element("operator", field("managed", in.Tags["eks:kubernetes-node-pool-name"] != "")))
+		operatorXML(in.Tags))
 }

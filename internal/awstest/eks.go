@@ -19,6 +19,8 @@ func eksOperation(method string, path []string) string {
 		return "ListClusters"
 	case len(path) == 2:
 		return "DescribeCluster"
+	case len(path) == 5 && path[4] == "access-policies":
+		return "ListAssociatedAccessPolicies"
 	case len(path) == 3:
 		return map[string]string{"pod-identity-associations": "ListPodIdentityAssociations"}[path[2]]
 	}
@@ -36,7 +38,8 @@ var eksHandlers = map[string]handler{
 		return object{"cluster": object{
 			"name": name, "version": plane.Version, "createdAt": plane.CreatedAt.Unix(), "identity": object{"oidc": object{"issuer": "https://" + plane.Issuer}},
 			"kubernetesNetworkConfig": object{"ipFamily": plane.IPFamily}, "accessConfig": object{"authenticationMode": plane.AuthenticationMode},
-			"computeConfig":      object{"enabled": plane.AutoMode},
+			"computeConfig":      object{"enabled": plane.AutoMode, "nodePools": plane.AutoModeConfig.BuiltInPools, "nodeRoleArn": plane.AutoModeConfig.NodeRole},
+			"roleArn":            plane.AutoModeConfig.ClusterRole,
 			"resourcesVpcConfig": object{"vpcId": plane.VPC, "subnetIds": plane.Subnets, "clusterSecurityGroupId": plane.SecurityGroup},
 		}}
 	}),
@@ -55,6 +58,16 @@ var eksHandlers = map[string]handler{
 			"namespace": a.Namespace, "serviceAccount": a.ServiceAccount, "roleArn": a.Role,
 			"targetRoleArn": a.TargetRole, "disableSessionTags": a.DisableSessionTags, "policy": a.SessionPolicy,
 		}}
+	}),
+	"ListAssociatedAccessPolicies": withCluster(func(r *request, c *snapshot.EKSCluster, _ string) any {
+		role := r.Params["path"][3]
+		if !c.AccessEntries[role].Found() {
+			return notFound(noSuchResource, role)
+		}
+		names, next := page(r, c.AccessPolicies[role].Value, "nextToken", "maxResults")
+		return object{"nextToken": next, "associatedAccessPolicies": lists.Map(names, func(name string) object {
+			return object{"policyArn": "arn:aws:eks::aws:cluster-access-policy/" + name, "accessScope": object{"type": "cluster"}}
+		})}
 	}),
 	"DescribeAddon": withCluster(func(_ *request, c *snapshot.EKSCluster, name string) any {
 		if addon := c.Addons[name]; addon.Found() {

@@ -108,6 +108,10 @@ type NameConflict struct {
 type AccessEntry struct {
 	State State  `json:"state"`
 	Type  string `json:"type"`
+	// Policies names the access policies that it has for the whole cluster. They are read
+	// only for EKS Auto Mode, and PoliciesRead says whether they were.
+	Policies     []string `json:"policies"`
+	PoliciesRead bool     `json:"policies_read"`
 }
 
 // Controller is the outcome of the search for the controller's role.
@@ -199,8 +203,8 @@ func describeEKS(c *install.Install) EKS {
 		AccessEntries:      map[string]AccessEntry{},
 	}
 	for _, role := range c.NodeRoles.Value {
-		entry := c.AccessEntries[role]
-		eks.AccessEntries[role] = AccessEntry{State: stateOf(entry.State), Type: entry.Value}
+		entry, policies := c.AccessEntries[role], c.AccessPolicies[role]
+		eks.AccessEntries[role] = AccessEntry{State: stateOf(entry.State), Type: entry.Value, Policies: policies.Value, PoliciesRead: policies.Found()}
 	}
 	return eks
 }

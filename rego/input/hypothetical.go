@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -108,7 +109,7 @@ func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Ins
 		if path != "" {
 			path += "00000000-0000-0000-0000-000000000000/" // the node class's UID
 		}
-		arn := v.account.ARN("iam", "", "instance-profile/"+path+c.NameSetting+"_0000000000000000000")
+		arn := v.account.ARN("iam", "", "instance-profile/"+path+names.Fill(cmp.Or(era.ProfilePrefix, "{cluster}_"))+"0000000000000000000")
 		launch.Profile = new(next(arn, iam.EndpointRegion(v.account.Partition), union(class.Tags.Requested, names.Tags(era.Profile))))
 	}
 	return launch

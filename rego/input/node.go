@@ -83,7 +83,7 @@ func namesOf(c *install.Install, node *snapshot.Instance) karpenter.Names {
 		Cluster: c.NameSetting,
 		Region:  c.Region,
 		Pool:    cmp.Or(pool, install.DefaultName),
-		Class:   cmp.Or(node.Tags[karpenter.NodeClassTag], install.DefaultName),
+		Class:   cmp.Or(karpenter.ClassOf(node.Tags), install.DefaultName),
 		Node:    cmp.Or(node.PrivateDNSName, "ip-10-0-0-1."+domain),
 	}
 }
@@ -96,8 +96,8 @@ func (v *View) representative(c *install.Install, of alikeNodes) Resource {
 
 // Instance describes one live instance.
 func (v *View) Instance(c *install.Install, live *snapshot.Instance) Resource {
-	// No service manages these instances, and every Kubernetes AMI boots from EBS.
-	context := iam.Context{"ec2:ManagedResourceOperator": nil, "ec2:RootDeviceType": {"ebs"}}
+	// Every Kubernetes AMI boots from EBS.
+	context := iam.Context{"ec2:ManagedResourceOperator": operatorOf(c), "ec2:RootDeviceType": {"ebs"}}
 	for key, value := range conditionKeys(live) {
 		setKnown(context, key, value)
 	}

@@ -18,7 +18,7 @@ type Peer struct {
 }
 
 func (v *View) peers() []Peer {
-	return lists.Map(v.resolved.Installs, func(in *install.Install) Peer {
+	return lists.Map(v.ownControllers(), func(in *install.Install) Peer {
 		return Peer{Name: in.NameSetting, Region: in.Region, Controller: in.Controller.Value, Queue: in.Queue.Value.ARN, NodeRoles: in.NodeRoles.Value}
 	})
 }

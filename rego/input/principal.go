@@ -29,6 +29,7 @@ func (v *View) principalIfAny(c *install.Install, arn string) *access.Principal 
 // Principal returns a role as it acts for a cluster.
 func (v *View) Principal(c *install.Install, arn string) access.Principal {
 	p := v.role(c, arn)
+	addAutoModeSession(&p, c)
 	v.addPodIdentity(&p, c)
 	v.addSCPs(&p.Session)
 	if arn == c.Controller.Value {

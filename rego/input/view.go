@@ -82,7 +82,7 @@ func (v *View) Account() Account {
 // Neighbours returns the nodes of every cluster, for Account.Nodes.
 func (v *View) Neighbours() []Neighbour {
 	var nodes []Neighbour
-	for _, c := range v.resolved.Installs {
+	for _, c := range v.ownControllers() {
 		for _, alike := range v.alike[c] {
 			nodes = append(nodes, Neighbour{v.representative(c, alike), c.NameSetting})
 		}

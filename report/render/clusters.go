@@ -69,16 +69,20 @@ func (r result) String() string {
 var (
 	controllerSources = map[string]string{
 		"flag": "by flag", "kubernetes": "Kubernetes", "pod-identity": "by Pod Identity", "irsa": "by IRSA",
-		"launch-template": "by launch template", "grants": "by its grants",
+		"launch-template": "by launch template", "grants": "by its grants", "eks": "cluster role",
 	}
 	versionSources = map[karpenter.Source]string{
 		karpenter.FromFlag: "by flag", karpenter.FromKubernetes: "Kubernetes", karpenter.FromCloudTrail: "CloudTrail", karpenter.FromTags: "by tags",
+		karpenter.FromAutoMode: "EKS",
 	}
 )
 
 func versionLabel(v report.Version) string {
 	if v.Judged != "" && v.IsLowerBound() {
 		return v.Judged + "+"
+	}
+	if v.IsAutoMode() {
+		return "Auto Mode"
 	}
 	return cmp.Or(v.Judged, "-")
 }
@@ -106,6 +110,9 @@ func clusterRows(r *report.Report) []clusterRow {
 			Karpenter:     versionLabel(c.Version),
 			KarpenterFrom: cmp.Or(versionSources[c.Version.Source], string(c.Version.Source)),
 			hasGap:        r.HasGap(c.ClusterKey()),
+		}
+		if c.AutoMode.ClusterRole != "" && !c.Version.IsAutoMode() {
+			rows[i].Karpenter += " and Auto Mode"
 		}
 		rows[i].addResults(findings[c.ClusterKey()])
 	}

@@ -20,11 +20,21 @@ host_provider := attempts.iam_arn(concat("/", ["oidc-provider", input.cluster.ho
 # description: EKS assuming a role for a pod. If the association chains, that is the role in between.
 by_pod_identity(role) := {"caller": pods, "attempts": session(role, assumed, context)} if {
 	assumed := [arn | some arn in [role.pod_identity.via, role.arn]; arn != ""][0]
-	context := object.union(
-		{"aws:SourceAccount": [input.account.id], "aws:SourceArn": [_association_cluster(role)]},
-		attempts.source_organization(role.trust),
-	)
+	context := _source(role, _association_cluster(role))
 }
+
+# METADATA
+# description: EKS assuming the cluster role for Auto Mode.
+by_auto_mode(role) := {"caller": {"type": "Service", "id": input.karpenter.auto_mode.service}, "attempts": [attempt |
+	fields := {"request_tags": input.karpenter.auto_mode.session_tags, "context": _source(role, input.cluster.arn)}
+	some action in ["sts:AssumeRole", "sts:TagSession"]
+	attempt := attempts.on_arn(action, role.arn, object.union(_tags_of(role), fields))
+]}
+
+_source(role, cluster) := object.union(
+	{"aws:SourceAccount": [input.account.id], "aws:SourceArn": [cluster]},
+	attempts.source_organization(role.trust),
+)
 
 _association_cluster(role) := role.pod_identity.cluster_arn if {
 	role.pod_identity.cluster_arn != ""

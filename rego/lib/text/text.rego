@@ -43,3 +43,13 @@ statement(reason) := sprintf("statement %s of %s", [reason.sid, reason.policy]) 
 version := concat("", [input.karpenter.version, "+"]) if {
 	input.karpenter.source in {"tags", "assumed"}
 } else := input.karpenter.version
+
+# METADATA
+# description: Who launches the cluster's nodes.
+controller := "EKS Auto Mode" if {
+	input.karpenter.auto_mode
+} else := "Karpenter"
+
+# METADATA
+# description: The same with its version, if it has one.
+release := trim_space(concat(" ", [controller, version]))

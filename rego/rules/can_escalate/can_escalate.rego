@@ -9,14 +9,16 @@
 #   remedy: Remove the action. Karpenter never calls it.
 #   controls: [AC-6, AC-6(1)]
 #   reach: true
+#   auto_mode: true
 package rules.can_escalate
 
 import data.lib.check
 import data.lib.excess
+import data.lib.text
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains finding if some finding in excess.findings("can-escalate", "Karpenter needs none of this.")
+_findings contains finding if some finding in excess.findings("can-escalate", sprintf("%s needs none of this.", [text.controller]))
 
 # A grant on one named role matters if that is a node's.
 _findings contains check.unread("the node roles") if {

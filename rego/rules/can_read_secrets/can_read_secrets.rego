@@ -9,6 +9,7 @@
 #   remedy: Allow ssm:GetParameter only on AWS's own parameters and on the folders that node classes name.
 #   controls: [AC-3, AC-6]
 #   reach: true
+#   auto_mode: true
 package rules.can_read_secrets
 
 import data.lib.check
@@ -16,7 +17,9 @@ import data.lib.excess
 
 checks := check.or_pass(excess.findings("can-read-secrets", _limit)) if input.controller
 
-_limit := sprintf(
+_limit := "EKS Auto Mode needs none of this." if {
+	input.karpenter.auto_mode
+} else := sprintf(
 	"Karpenter needs only ssm:GetParameter, on arn:%s:ssm:%s::parameter/aws/service/* and on any parameter that a node class names.",
 	[input.account.partition, input.cluster.region],
 )

@@ -4,11 +4,13 @@
 #   The role's trust policy must admit Pod Identity or the cluster's OIDC provider.
 #   If it does not, a running pod fails when its credentials expire, and a new one
 #   never starts. A Pod Identity target role that trusts only the account also
-#   needs an Allow in the policies of the association's own role.
+#   needs an Allow in the policies of the association's own role. For EKS Auto Mode,
+#   the cluster role must let EKS assume it and tag the session.
 # custom:
 #   severity: critical
 #   controls: [CM-6]
 #   remedy: Correct the role's trust policy, or the association or provider that it relies on.
+#   auto_mode: true
 package rules.cannot_assume_role
 
 import data.lib.attempts
@@ -25,7 +27,10 @@ checks contains result if some result in _results
 
 # In order: an association decides; IRSA that works is enough; anything unread leaves
 # it open; then IRSA that is meant but broken, and last a role that no pod can reach.
-_results := check.or_pass(_pod_identity_findings) if {
+_results := check.or_pass(_auto_mode_findings) if {
+	input.karpenter.auto_mode
+	input.controller
+} else := check.or_pass(_pod_identity_findings) if {
 	input.controller.pod_identity.state == "found"
 } else := {check.pass} if {
 	some provider in _providers

@@ -9,6 +9,7 @@
 #   controls: [CM-6]
 #   remedy: Allow the launch calls on the tags that this version of Karpenter sends.
 #   needs: [subnets, security_groups, images]
+#   auto_mode: true
 package rules.cannot_launch
 
 import data.lib.calls
@@ -18,10 +19,10 @@ import data.lib.text
 
 checks := check.or_pass(_findings) | calls.optional({"launch"}) if input.controller
 
-_findings contains check.finding(group, message) if {
+_findings contains check.finding(_with_auto_mode_remedy(group), message) if {
 	some group in causes.denied(input.controller, calls.needed({"launch", "validate"}))
-	message := sprintf("Karpenter %s %s %s%s: that takes %s on %s.", [
-		text.version, text.cannot(group), _goal(group), _where(group),
+	message := sprintf("%s %s %s%s: that takes %s on %s.", [
+		text.release, text.cannot(group), _goal(group), _where(group),
 		text.list(group.evidence.actions),
 		text.list({attempt.label | some attempt in group.attempts}),
 	])

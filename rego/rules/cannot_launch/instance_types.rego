@@ -11,7 +11,10 @@ _findings contains check.finding(object.union(group, doubt), message) if {
 	some group in causes.denied(input.controller, _with_other_types)
 	types := {attempt.request.context["ec2:InstanceType"][0] | some attempt in group.attempts}
 	doubt := {"status": "unknown", "curable": false, "cause": concat(":", [group.cause, "other-types"])}
-	message := sprintf("Karpenter may not launch %s, which it did in the last day. Launches fail while a pool still offers that.", [text.list(types)])
+	message := sprintf("%s may not launch %s, which it did in the last day. Launches fail while a pool still offers that.", [
+		text.controller,
+		text.list(types),
+	])
 }
 
 _with_other_types := [object.union(attempt, {"request": {"context": {"ec2:InstanceType": [type]}}}) |

@@ -9,6 +9,7 @@
 #   controls: [CM-6]
 #   remedy: Allow the instance profile actions on the tags that Karpenter gives its profiles.
 #   needs: [profiles]
+#   auto_mode: true
 package rules.cannot_manage_instance_profile
 
 import data.lib.calls
@@ -20,8 +21,8 @@ checks := check.or_pass(_findings) | calls.optional({"profile"}) if input.contro
 
 _findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
 	some group in array.concat(_stopping_launches, _stopping_cleanup)
-	message := sprintf("Karpenter %s %s call %s. %s", [
-		text.version, text.cannot(group),
+	message := sprintf("%s %s call %s. %s", [
+		text.release, text.cannot(group),
 		text.list(group.evidence.actions), _consequence(group),
 	])
 }

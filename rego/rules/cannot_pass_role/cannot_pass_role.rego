@@ -9,6 +9,7 @@
 #   controls: [CM-6]
 #   remedy: Allow iam:PassRole on the node role, for EC2.
 #   needs: [node_roles]
+#   auto_mode: true
 package rules.cannot_pass_role
 
 import data.lib.attempts
@@ -31,8 +32,8 @@ _findings contains _finding(object.union(group, {"status": "unknown", "cause": c
 	some group in causes.denied(input.controller, [_attempt(role) | some role in (_refused_roles.lately - _refused_roles.standing)])
 }
 
-_finding(group) := check.finding(group, sprintf("Karpenter %s pass the node role %s to EC2. %s", [
-	text.cannot(group),
+_finding(group) := check.finding(group, sprintf("%s %s pass the node role %s to EC2. %s", [
+	text.controller, text.cannot(group),
 	text.list({text.name(arn) | some arn in group.resources}),
 	_consequence(group),
 ]))

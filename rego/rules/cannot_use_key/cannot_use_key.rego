@@ -10,6 +10,7 @@
 #   controls: [CM-6]
 #   remedy: Let the controller use the key through EC2, in the key policy or in its own.
 #   needs: [keys]
+#   auto_mode: true
 package rules.cannot_use_key
 
 import data.lib.causes
@@ -36,11 +37,11 @@ _findings_on(key) := [_unusable(key, sprintf("does not exist in %s", [input.clus
 	remedy := "Name a key that exists there, in the node class's kmsKeyID or as the region's default."
 } else := [object.union(check.unread("the key"), {"message": message, "remedy": remedy})] if {
 	key.outside_scan
-	message := sprintf("Karpenter may be unable to use %s: it is in another account.", [_name(key)])
+	message := sprintf("%s may be unable to use %s: it is in another account.", [text.controller, _name(key)])
 	remedy := "Scan the key's account along with this one, with --account or --org."
 } else := [object.union(check.unread("the key"), {"message": message})] if {
 	key.state == "unread"
-	message := sprintf("Karpenter may be unable to use %s: it could not be read.", [_name(key)])
+	message := sprintf("%s may be unable to use %s: it could not be read.", [text.controller, _name(key)])
 } else := [_unusable(key, "is not a symmetric encryption key", "Use a key of the type SYMMETRIC_DEFAULT.")] if {
 	not key.spec in {"SYMMETRIC_DEFAULT", ""}
 } else := array.concat(_state_findings(key), _access_findings(key))
@@ -78,8 +79,8 @@ _denials[key.arn] := causes.denied(input.controller, keys.uses(key)) if {
 
 _denial(key, group) := _with_key_policy_fix(key, check.finding(judged, message)) if {
 	judged := object.union(group, {"status": _status(key, group)})
-	message := sprintf("Karpenter %s use %s, so new nodes are terminated at launch: that takes %s.", [
-		text.cannot(judged), _name(key),
+	message := sprintf("%s %s use %s, so new nodes are terminated at launch: that takes %s.", [
+		text.controller, text.cannot(judged), _name(key),
 		text.list(group.evidence.actions),
 	])
 }

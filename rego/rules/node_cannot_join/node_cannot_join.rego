@@ -10,6 +10,7 @@
 #   controls: [CM-6]
 #   remedy: Restore the node role's trust, its worker and registry rights, or its access entry.
 #   needs: [node_roles, eks]
+#   auto_mode: true
 package rules.node_cannot_join
 
 import data.lib.attempts
@@ -59,6 +60,7 @@ _findings contains check.finding(group, message) if {
 }
 
 _findings contains check.fail("access-entry", message, {"role": role.arn, "remedy": remedy}) if {
+	not input.karpenter.auto_mode
 	some role in node_rights.roles
 	message := sprintf("The node role %s %s, so the cluster turns its nodes away.", [
 		role.name,
@@ -90,10 +92,12 @@ _needs := {
 }
 
 # AWS's minimal worker policy has only the Pod Identity right, and nodes join with
-# it, since Karpenter hands them the cluster's endpoint.
+# it, since Karpenter hands them the cluster's endpoint. Auto Mode's nodes only pull images.
 _needs_of(role) := object.remove(object.union_n([needs | some needs in _needs]), {"eks:DescribeCluster" |
 	_pod_identity_verdict(role) == "allowed"
-})
+}) if {
+	not input.karpenter.auto_mode
+} else := _needs.AmazonEC2ContainerRegistryPullOnly
 
 _with_status(group, role) := object.union(group, {"status": "unknown"}) if {
 	group.evidence.actions == {"eks:DescribeCluster"}
@@ -119,6 +123,7 @@ _entry_fault(entry) := sprintf("has an access entry of type %s, not EC2_LINUX", 
 _node_entry_types := {"EC2_LINUX", "EC2_WINDOWS"} | {"EC2" | _eks.auto_mode}
 
 _notes contains check.skip("The aws-auth ConfigMap is not in AWS's APIs, so the node role's row in it was not checked.") if {
+	not input.karpenter.auto_mode
 	_eks.state == "found"
 	_eks.authentication_mode != "API"
 	some entry in _eks.access_entries

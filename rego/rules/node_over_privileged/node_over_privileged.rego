@@ -9,6 +9,7 @@
 #   remedy: Move these rights to a role that only the workload needing them can assume.
 #   reach: true
 #   needs: [node_roles]
+#   auto_mode: true
 package rules.node_over_privileged
 
 import data.lib.attempts

@@ -13,6 +13,7 @@
 #   controls: [AC-3, AC-6]
 #   remedy: Trust only Pod Identity or Karpenter's service account for the controller, and only EC2 for a node role.
 #   needs: [node_roles]
+#   auto_mode: true
 package rules.open_trust
 
 import data.lib.attempts
@@ -90,7 +91,10 @@ _finding(role, admissions, wording) := object.union(finding, details) if {
 	})
 }
 
-_purpose(role) := "the controller's role" if {
+_purpose(role) := "the cluster role" if {
+	role == input.controller.arn
+	input.karpenter.auto_mode
+} else := "the controller's role" if {
 	role == input.controller.arn
 } else := "a node role" if {
 	role in _node_roles
@@ -138,6 +142,12 @@ _needs_service(role, id) if {
 _needs_service(role, id) if {
 	id == entrance.pods.id
 	role in {input.controller.arn, input.controller.pod_identity.via}
+}
+
+# Installers also let Fargate's part of EKS assume a cluster role.
+_needs_service(role, id) if {
+	id in {input.karpenter.auto_mode.service, "eks-fargate-pods.amazonaws.com"}
+	role == input.controller.arn
 }
 
 # China's regions accept both of EC2's names.

@@ -7,6 +7,7 @@
 #   severity: high
 #   controls: [CM-4]
 #   remedy: Correct the ARN, or create the policy in the same plan.
+#   auto_mode: true
 package rules.plan_attaches_missing_policy
 
 import data.lib.attempts

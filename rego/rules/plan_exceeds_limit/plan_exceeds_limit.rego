@@ -8,6 +8,7 @@
 #   severity: high
 #   controls: [CM-4]
 #   remedy: Shorten the policy, or split it into several managed policies.
+#   auto_mode: true
 package rules.plan_exceeds_limit
 
 import data.lib.check

@@ -8,6 +8,7 @@
 #   severity: medium
 #   controls: [CM-4]
 #   remedy: Add a moved block from the old address to the new one.
+#   auto_mode: true
 package rules.plan_may_detach_policy
 
 import data.lib.check

@@ -8,6 +8,7 @@
 #   severity: high
 #   controls: [CM-4]
 #   remedy: Review the resource that the finding names, and waive the finding if it is harmless.
+#   auto_mode: true
 package rules.plan_outcome_unknown
 
 import data.lib.check

@@ -8,6 +8,7 @@
 #   controls: [CM-6]
 #   remedy: Run aws iam create-service-linked-role --aws-service-name spot.amazonaws.com.
 #   needs: [spot_role]
+#   auto_mode: true
 package rules.spot_role_missing
 
 import data.lib.attempts
