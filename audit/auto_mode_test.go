@@ -10,6 +10,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/accounttest"
+	"github.com/karpaudit/karpaudit/internal/tfplan/tfplantest"
 	"github.com/karpaudit/karpaudit/report"
 )
 
@@ -213,4 +214,61 @@ func TestRedactedAutoModeHasTheSameFindings(t *testing.T) {
 	m := newAutoMode()
 	m.AddTemplate("data", "tagged", teamTag)
 	wantSameFindingsRedacted(t, t, offline(m.Cluster), "key")
+}
+
+func TestPlanFollowsAutoMode(t *testing.T) {
+	type (
+		object  = tfplantest.Object
+		entries = []tfplantest.Entry
+	)
+	compute := func(m autoMode, enabled bool) object {
+		return object{"name": m.Name, "role_arn": m.ClusterRole, "compute_config": []any{
+			object{"enabled": enabled, "node_pools": []any{"general-purpose"}, "node_role_arn": m.NodeRole},
+		}}
+	}
+	turnOn := func(m autoMode) entries {
+		m.EKS.ControlPlane.Value.AutoMode, m.Region.AutoMode = false, snapshot.AutoModeResources{}
+		delete(m.EKS.AccessEntries, m.NodeRole)
+		return entries{tfplantest.Update("aws_eks_cluster.c", compute(m, false), compute(m, true))}
+	}
+	entry := func(m autoMode) object {
+		return object{"cluster_name": m.Name, "principal_arn": m.NodeRole, "type": "EC2"}
+	}
+	policy := func(m autoMode) object {
+		return object{
+			"cluster_name": m.Name, "principal_arn": m.NodeRole, "access_scope": []any{object{"type": "cluster"}},
+			"policy_arn": "arn:aws:eks::aws:cluster-access-policy/AmazonEKSAutoNodePolicy",
+		}
+	}
+	const association = "aws_eks_access_policy_association.p"
+	for name, test := range map[string]struct {
+		plan func(autoMode) entries
+		want []string
+	}{
+		"turned on": {turnOn, nil},
+		"turned on with an older cluster role": {func(m autoMode) entries {
+			m.EditRole(m.ClusterRole, func(role *snapshot.Role) { role.Trust = strings.Replace(role.Trust, `,"sts:TagSession"`, "", 1) })
+			return turnOn(m)
+		}, []string{"fail cannot-assume-role"}},
+		"access policy is removed": {func(m autoMode) entries { return entries{tfplantest.Destroy(association, policy(m))} }, []string{"fail node-cannot-join"}},
+		"entry without its policy": {func(m autoMode) entries {
+			delete(m.EKS.AccessEntries, m.NodeRole)
+			return entries{tfplantest.Create("aws_eks_access_entry.e", entry(m))}
+		}, []string{"fail node-cannot-join"}},
+		"entry with its policy": {func(m autoMode) entries {
+			delete(m.EKS.AccessEntries, m.NodeRole)
+			return entries{tfplantest.Create("aws_eks_access_entry.e", entry(m)), tfplantest.Create(association, policy(m))}
+		}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newAutoMode()
+			plan := tfplantest.JSON(t, "", test.plan(m)...)
+			serve(t, m.Cluster)
+			r := scan(t, Options{Plan: &File{Name: "plan", Text: plan}})
+			wantVerdicts(t, r, test.want...)
+			if len(r.Clusters) != 1 || !r.Complete {
+				t.Errorf("clusters are %+v, and gaps %v", r.Clusters, r.Gaps)
+			}
+		})
+	}
 }

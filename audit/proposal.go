@@ -130,7 +130,7 @@ func (a *audit) running() *state {
 	for i, account := range a.proposed.accounts {
 		for _, in := range account.Installs {
 			was := discovered.accounts[i].Counterpart(in)
-			if was != nil && was.Controller.Value != "" && account.Settings.Change.Relinks(in.Controller.Value, account.Observed) {
+			if was != nil && !in.IsAutoMode() && was.Controller.Value != "" && account.Settings.Change.Relinks(in.Controller.Value, account.Observed) {
 				delete(s.Scope.ControllerRoles, in.Name)
 			}
 		}

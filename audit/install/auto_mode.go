@@ -125,7 +125,7 @@ func (a *resolution) describeAccessPolicies(c *cluster) {
 	in := c.install
 	for _, role := range lists.Filter(in.NodeRoles.Value, func(role string) bool { return in.AccessEntries[role].Found() }) {
 		held := c.eks.held.AccessPolicies[role]
-		if a.before != nil && !a.planning && !held.Found() && len(held.Failures) == 0 {
+		if a.before != nil && !a.planning && !held.Tried() {
 			a.note(in.Region, in.Name, what+": the entry of "+iam.NameOf(role)+" was not read before the change")
 			continue
 		}

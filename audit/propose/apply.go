@@ -45,6 +45,7 @@ var handlers = []handler{
 	{tfplan.EndpointPolicy, (*applier).destroyEndpointPolicy, (*applier).putEndpointPolicy},
 	{tfplan.Cluster, (*applier).destroyCluster, (*applier).putCluster},
 	{tfplan.AccessEntry, (*applier).destroyAccessEntry, (*applier).putAccessEntry},
+	{tfplan.AccessPolicy, (*applier).destroyAccessPolicy, (*applier).putAccessPolicy},
 	{tfplan.NodeGroup, (*applier).destroyNodeGroup, (*applier).putNodeGroup},
 	{tfplan.Association, (*applier).destroyAssociation, (*applier).putAssociation},
 	{tfplan.Addon, (*applier).destroyAddon, (*applier).putAddon},
@@ -188,7 +189,7 @@ func editableCopy(live *snapshot.Account) *snapshot.Account {
 		for clusterName, liveCluster := range liveRegion.EKS {
 			cluster := *liveCluster
 			cluster.Associations, cluster.Addons = maps.Clone(cluster.Associations), maps.Clone(cluster.Addons)
-			cluster.AccessEntries = maps.Clone(cluster.AccessEntries)
+			cluster.AccessEntries, cluster.AccessPolicies = maps.Clone(cluster.AccessEntries), maps.Clone(cluster.AccessPolicies)
 			region.EKS[clusterName] = &cluster
 		}
 		account.Regions[name] = &region

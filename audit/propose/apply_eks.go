@@ -102,6 +102,7 @@ func (a *applier) putCluster(r *tfplan.Resource) {
 		}
 		controlPlane.Value.AuthenticationMode = mode.Text
 	}
+	a.putAutoMode(r, cluster)
 	a.attachWarningsTo(cluster.arn)
 }
 
@@ -154,6 +155,9 @@ func (a *applier) putAccessEntry(r *tfplan.Resource) {
 			a.warnUnknown(r, "type")
 		}
 		snapshot.Put(&cluster.AccessEntries, role, entry)
+		if r.Creates && cluster.ControlPlane.Value.AutoMode {
+			snapshot.Put(&cluster.AccessPolicies, role, snapshot.Have([]string{}))
+		}
 		a.attachWarningsTo(accessEntrySubject(cluster.arn, role))
 		return
 	}

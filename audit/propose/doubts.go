@@ -58,6 +58,7 @@ var identities = map[string][]string{
 	tfplan.InlinePolicy:    {"role", "name"},
 	tfplan.InstanceProfile: {"name"},
 	tfplan.AccessEntry:     {"cluster_name", "principal_arn"},
+	tfplan.AccessPolicy:    {"cluster_name", "principal_arn", "policy_arn"},
 	tfplan.Association:     {"cluster_name", "namespace", "service_account"},
 	tfplan.Queue:           {"name"},
 	tfplan.QueuePolicy:     {"queue_url"},

@@ -98,7 +98,7 @@ func addCluster(used map[string]any, account *snapshot.Account, in *install.Inst
 	cluster, arn := account.Regions[region].EKS[name], clusterARN(account, region, name)
 	used[arn] = []any{cluster.ControlPlane, cluster.Addons[snapshot.CNIAddon]}
 	for _, role := range in.NodeRoles.Value {
-		used[accessEntrySubject(arn, role)] = cluster.AccessEntries[role]
+		used[accessEntrySubject(arn, role)] = []any{cluster.AccessEntries[role], cluster.AccessPolicies[role]}
 	}
 	for _, serviceAccount := range append([]snapshot.ServiceAccount{snapshot.CNIServiceAccount}, in.ServiceAccounts...) {
 		used[associationSubject(arn, serviceAccount)] = cluster.Associations[string(serviceAccount)]

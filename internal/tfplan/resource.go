@@ -33,6 +33,7 @@ const (
 	ExclusiveAttachments    = "aws_iam_role_policy_attachments_exclusive"
 	ExclusiveInlinePolicies = "aws_iam_role_policies_exclusive"
 	AccessEntry             = "aws_eks_access_entry"
+	AccessPolicy            = "aws_eks_access_policy_association"
 	Association             = "aws_eks_pod_identity_association"
 	Addon                   = "aws_eks_addon"
 	QueuePolicy             = "aws_sqs_queue_policy"
@@ -65,7 +66,7 @@ var keptAttributes = map[string][]string{
 	ExclusiveInlinePolicies: {"role_name", "policy_names"},
 	InstanceProfile:         {"arn", "id", "name", "name_prefix", "path", "role", "tags", "tags_all"},
 	OIDCProvider:            {"arn", "url", "client_id_list"},
-	Cluster:                 {"arn", "id", "name", "region", "access_config", "kubernetes_network_config"},
+	Cluster:                 {"arn", "id", "name", "region", "role_arn", "access_config", "compute_config", "kubernetes_network_config"},
 	NodeGroup:               {"arn", "region", "cluster_name", "node_role_arn"},
 	Endpoint:                {"id", "region", "service_name", "policy"},
 	EndpointPolicy:          {"vpc_endpoint_id", "policy"},
@@ -76,6 +77,7 @@ var keptAttributes = map[string][]string{
 	SecurityGroup:           {"id", "tags", "tags_all"},
 	Tag:                     {"resource_id", "key", "value"},
 	AccessEntry:             {"access_entry_arn", "region", "cluster_name", "principal_arn", "type"},
+	AccessPolicy:            {"region", "cluster_name", "principal_arn", "policy_arn", "access_scope"},
 	Association: {
 		"association_arn", "region", "cluster_name", "namespace", "service_account",
 		"role_arn", "target_role_arn", "disable_session_tags", "policy",
