@@ -48,7 +48,8 @@ func Snapshot(s *snapshot.Snapshot, key []byte) (*snapshot.Snapshot, *Redactor) 
 	})
 	r := &Redactor{key: key, initials: strings.Join(lists.Set(initials), ""), pseudonyms: map[string]string{}, originals: map[string]string{}}
 	// The word Karpenter counts anywhere in a name, and no part of it may split it.
-	r.infixes = append([]string{"karpenter"}, lists.Filter(lists.Set(infixes), func(infix string) bool { return !strings.Contains("karpenter", infix) })...)
+	const product = "karpenter"
+	r.infixes = append([]string{product}, lists.Filter(lists.Set(infixes), func(infix string) bool { return !strings.Contains(product, infix) })...)
 	// Of the nodes of one launch, the first by ID stands for the rest, so IDs keep their order.
 	instances = lists.Set(instances)
 	for i, pseudonym := range lists.Set(lists.Map(instances, r.encrypt)) {
