@@ -43,7 +43,26 @@ func (a *audit) trace(ctx context.Context, c *judgedCluster, p *access.ParsedPri
 		a.ask(ctx, []*judgedCluster{c}, func(*judgedCluster) collect.QuestionSet { return collect.QuestionSet{Questions: questions} })
 		trace = access.NewEvaluator(parser, c.account.Observed.Simulations).Trace(p, request, path...)
 	}
-	return explanation(p.ID, request, trace)
+	e := explanation(p.ID, request, trace)
+	if trace.Simulated == iam.Denied && c.confirmsSimulatedDenial(p.ID, request) {
+		e.Verdict = iam.Denied
+		e.Notes = append(e.Notes, "AWS has refused this call to the controller, which confirms the simulator's denial.")
+	}
+	return e
+}
+
+// confirmsSimulatedDenial reports whether a rule has failed a request for an SCP. Where
+// SCPs cannot be read, only a refusal lets it do so.
+func (c *judgedCluster) confirmsSimulatedDenial(role string, request iam.Request) bool {
+	resource, _ := iam.ParseARN(request.Resource)
+	isRequest := func(attempt rego.Attempt) bool {
+		return attempt.Request.Action == request.Action && attempt.Request.Resource == request.Resource
+	}
+	return slices.ContainsFunc(c.Findings, func(f rego.Finding) bool {
+		bySCP := slices.ContainsFunc(f.Evidence.Statements, func(s report.Citation) bool { return s.Layer == iam.SCP && s.Kind == iam.ExplicitDeny })
+		onResource := slices.Contains(f.Evidence.Actions, request.Action) && slices.Contains(f.Resources, resource.Name())
+		return f.Status == report.Fail && f.Role == role && bySCP && (onResource || slices.ContainsFunc(f.Attempts, isRequest))
+	})
 }
 
 func explanation(caller string, request iam.Request, trace access.Trace) *report.Explanation {

@@ -153,6 +153,33 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestRefusalUnderASharedRoleIsOneClusters(t *testing.T) {
+	t.Parallel()
+	c := newStaging()
+	dev := c.AddCluster(c.RegionName, "dev").RemoveResources().RemoveController()
+	dev.AddNode(accounttest.Day)
+	dev.Associate(accounttest.ChartServiceAccount, c.Controller)
+	refuse(c, "ec2:DescribeSubnets", 2*time.Minute).Cluster = dev.Name
+	call(c, "ec2:DescribeSubnets", time.Minute).Cluster = c.Name
+
+	for _, clusters := range [][]string{nil, {c.Name}, {dev.Name}} {
+		o := offline(c)
+		o.Clusters = clusters
+		var got, want []string
+		for _, finding := range scan(t, o).Findings {
+			if finding.Rule == "unexplained-refusal" {
+				got = append(got, finding.Cluster)
+			}
+		}
+		if !slices.Contains(clusters, c.Name) {
+			want = []string{dev.Name}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("a scan of %q has a refusal in %q, want %q", clusters, got, want)
+		}
+	}
+}
+
 func TestPolicyThatCuresARefusalPasses(t *testing.T) {
 	t.Parallel()
 	c := newStaging()

@@ -106,6 +106,12 @@ func TestOnlyARefusalByAnSCPConfirmsASimulatedDenial(t *testing.T) {
 		if got := verdicts(scan(t, onlyStaging)); !slices.Contains(got, want+" cannot-terminate") {
 			t.Errorf("a refusal by %q: got %q", layer, got)
 		}
+		for _, name := range []string{c.Nodes()[0].ID, terminateAction} {
+			e, err := Explain(t.Context(), onlyStaging, name)
+			if err != nil || (e.Verdict == iam.Denied) != (want == "fail") {
+				t.Errorf("a refusal by %q: the explanation of %s is %v, %v", layer, name, e, err)
+			}
+		}
 	}
 }
 

@@ -61,8 +61,8 @@ func (r regionReader) roleEvents(ctx context.Context, role string) (snapshot.Rol
 	if !slices.ContainsFunc(found.events, isRecent) && found.add(ctx, r.trail, allEvents, firstPage) {
 		found.add(ctx, r.trail, trailFilter{types.LookupAttributeKeyResourceName, role}, firstPage)
 	}
-	last, called := lists.Find(found.events, isKarpenter)
-	if called && last.session != "" {
+	calls := lists.Filter(found.events, isKarpenter)
+	for _, last := range lastOfEachCluster(calls) {
 		session := trailFilter{types.LookupAttributeKeyUsername, last.session}
 		farEnough := until(func(e trailEvent) bool { return last.At.Sub(e.At) > retryPeriod })
 		found.add(ctx, r.trail, session, farEnough)
@@ -71,13 +71,43 @@ func (r regionReader) roleEvents(ctx context.Context, role string) (snapshot.Rol
 			found.add(ctx, r.account.region(home).trail, session, farEnough)
 		}
 	}
-	if called && busy {
+	if len(calls) > 0 && busy {
 		for _, name := range occasionalCalls {
 			found.add(ctx, r.trail, eventsNamed(name), until(isKarpenter))
 		}
 	}
-	events := lists.Filter(newestOfEach(found.events), func(e snapshot.Event) bool { return e.Concerns(role) })
-	return snapshot.RoleEvents{Events: events, CutShort: found.cutShort}, found.err
+	events := lists.Filter(found.events, func(e trailEvent) bool { return e.Concerns(role) })
+	return snapshot.RoleEvents{Events: newestOfEach(withSessionsCluster(events)), CutShort: found.cutShort}, found.err
+}
+
+// lastOfEachCluster returns the newest call, and the newest for each other cluster whose
+// controller has the same role.
+func lastOfEachCluster(calls []trailEvent) []trailEvent {
+	var last []trailEvent
+	for _, call := range withSessionsCluster(calls) {
+		addsNothing := func(newer trailEvent) bool { return call.Cluster == "" || call.Cluster == newer.Cluster }
+		if call.session != "" && !slices.ContainsFunc(last, addsNothing) {
+			last = append(last, call)
+		}
+	}
+	return last
+}
+
+// withSessionsCluster gives every call the cluster that its session works for. Few
+// requests name one, but a session is one pod's unless its name was set by hand.
+func withSessionsCluster(events []trailEvent) []trailEvent {
+	clusters := map[string][]string{}
+	for _, event := range events {
+		if event.session != "" && event.Cluster != "" && !slices.Contains(clusters[event.session], event.Cluster) {
+			clusters[event.session] = append(clusters[event.session], event.Cluster)
+		}
+	}
+	return lists.Map(events, func(event trailEvent) trailEvent {
+		if named := clusters[event.session]; len(named) == 1 {
+			event.Cluster = named[0]
+		}
+		return event
+	})
 }
 
 func firstPage([]trailEvent) bool { return true }
@@ -90,7 +120,7 @@ func until(wanted func(trailEvent) bool) func([]trailEvent) bool {
 type trailReading struct {
 	// events are the newest first.
 	events []trailEvent
-	// cutShort says that a search ran out of pages before it had its answer.
+	// cutShort says that a search ran out of pages within the last retryPeriod.
 	cutShort bool
 	err      error
 }
@@ -100,7 +130,7 @@ func (t *trailReading) add(ctx context.Context, in *trail, filter trailFilter, a
 	result := in.search(ctx, filter, answered)
 	t.events = append(t.events, result.events...)
 	slices.SortStableFunc(t.events, func(a, b trailEvent) int { return b.At.Compare(a.At) })
-	t.cutShort = t.cutShort || (result.more && !answered(result.events))
+	t.cutShort = t.cutShort || (result.stopsInRetryPeriod() && !answered(result.events))
 	t.err = errors.Join(t.err, result.err)
 	return result.more
 }

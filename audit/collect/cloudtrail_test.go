@@ -40,7 +40,7 @@ func TestSearchEndsWithItsAnswerOrItsAllowance(t *testing.T) {
 	t.Parallel()
 	c := newProd()
 	for range 200 {
-		c.AddCall(c.Controller, time.Minute)
+		c.AddCall(c.Controller, time.Hour)
 	}
 	server := serve(t, c.Account)
 	trail := newTrail(server.Config())
@@ -50,10 +50,64 @@ func TestSearchEndsWithItsAnswerOrItsAllowance(t *testing.T) {
 	same(t, "calls for an answer on the second page", 2, len(server.Calls("cloudtrail:")))
 	same(t, "cut short", false, reading.cutShort)
 
-	trail.furtherPages.Store(maxFurtherPages - 1)
+	trail.olderPages.Store(maxOlderPages - 1)
 	reading.add(t.Context(), trail, ec2Events, func([]trailEvent) bool { return false })
 	same(t, "calls with one page left", 3, len(server.Calls("cloudtrail:")))
+	same(t, "cut short among old calls", false, reading.cutShort)
+}
+
+func TestRecentCallsHaveAnAllowanceOfTheirOwn(t *testing.T) {
+	t.Parallel()
+	c := newProd()
+	for range 200 {
+		c.AddCall(c.Controller, 0).At = time.Now()
+	}
+	server := serve(t, c.Account)
+	trail := newTrail(server.Config())
+	trail.olderPages.Store(maxOlderPages)
+	var reading trailReading
+
+	reading.add(t.Context(), trail, ec2Events, func(events []trailEvent) bool { return len(events) > 50 })
+	same(t, "calls after other searches spent the older pages", 2, len(server.Calls("cloudtrail:")))
+	same(t, "cut short", false, reading.cutShort)
+
+	search, _ := trail.searches.Get(ec2Events, nil)
+	search.pagesRead = maxRecentPages
+	reading.add(t.Context(), trail, ec2Events, func([]trailEvent) bool { return false })
 	same(t, "cut short", true, reading.cutShort)
+}
+
+func TestEachClusterWithASharedRoleIsFollowed(t *testing.T) {
+	t.Parallel()
+	c := newProd().RemoveActivity()
+	for _, cluster := range []string{"prod", "dev"} {
+		c.AddCall(c.Controller, time.Minute).Cluster = cluster
+		refusal := c.AddCall(c.Controller, 2*time.Minute)
+		refusal.Action, refusal.ErrorCode, refusal.Cluster = "sqs:GetQueueUrl", "AccessDenied", cluster
+	}
+	for range 60 {
+		c.AddCall(c.RoleARN("inventory"), 90*time.Second).Action = "s3:ListBuckets"
+	}
+	got := mustCollect(t, serve(t, c.Account), Options{}).Accounts[0].Regions[c.RegionName].RoleEvents[c.Controller]
+	refusals := lists.Filter(got.Value.Events, snapshot.Event.Refused)
+	same(t, "clusters with a refusal", []string{"dev", "prod"}, lists.Set(lists.Map(refusals, func(e snapshot.Event) string { return e.Cluster })))
+}
+
+func TestRequestNamesItsClusterAndSubject(t *testing.T) {
+	t.Parallel()
+	for _, test := range []struct{ action, request, refused, cluster, subject string }{
+		{action: "ec2:CreateFleet", cluster: "prod", subject: "gpu/training", request: `{"CreateFleetRequest":{"TagSpecification":[{"tag":1,"Tag":[
+			{"Key":"eks:eks-cluster-name","Value":"prod"},{"Key":"karpenter.k8s.aws/ec2nodeclass","Value":"gpu"},{"Key":"karpenter.sh/nodepool","Value":"training"}]}]}}`},
+		{action: "ec2:RunInstances", cluster: "prod", subject: "gpu", request: `{"tagSpecificationSet":{"items":[{"tags":[
+			{"key":"kubernetes.io/cluster/prod","value":"owned"},{"key":"karpenter.k8s.aws/ec2nodeclass","value":"gpu"},{"key":"karpenter.sh/nodepool","value":""}]}]}}`},
+		{action: "ec2:DescribeInstances", cluster: "prod", request: `{"filterSet":{"items":[{"name":"tag-key","valueSet":{"items":[{"value":"kubernetes.io/cluster/prod"}]}}]}}`},
+		{action: "ec2:DescribeSubnets", request: `{"filterSet":{"items":[{"name":"tag-key","valueSet":{"items":[{"value":"kubernetes.io/cluster/other"}]}}]}}`},
+		{action: "ssm:GetParameter", subject: "golden/ami", request: `{"name":"/golden/ami"}`},
+		{action: "ssm:GetParameter", subject: "golden/ami", request: `null`, refused: "arn:aws:ssm:us-east-1:111122223333:parameter/golden/ami"},
+	} {
+		cluster, subject := trailRecord{Request: []byte(test.request)}.purpose(snapshot.Event{Action: test.action, Denial: snapshot.Denial{Resource: test.refused}})
+		same(t, test.action, []string{test.cluster, test.subject}, []string{cluster, subject})
+	}
 }
 
 func TestParseDenial(t *testing.T) {

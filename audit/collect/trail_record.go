@@ -56,6 +56,9 @@ func (r trailRecord) events() []snapshot.Event {
 	if event.Refused() {
 		event.Denial = snapshot.ParseDenial(r.ErrorMessage)
 	}
+	if event.UserAgent != "" {
+		event.Cluster, event.Subject = r.purpose(event)
+	}
 	switch event.Action {
 	case "sts:AssumeRole":
 		event.Target = cmp.Or(r.assumedRole(), event.Denial.Resource)

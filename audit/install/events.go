@@ -35,6 +35,7 @@ func (a *resolution) describeEvents(c *cluster) {
 	events := a.eventsOf(c, role)
 	in.CloudTrail = events.State
 	a.needUnlessDenied(c, gap.CloudTrail, "CloudTrail, which shows Karpenter's version and refused calls", events.Failures)
+	events.Value = a.withoutNeighboursCalls(c, events.Value)
 	c.events = lists.Filter(events.Value, func(e snapshot.Event) bool { return e.Role == role })
 	// With a target role, the first call is made by the association's own role.
 	via := in.Associations[role].Value.Role
@@ -45,9 +46,25 @@ func (a *resolution) describeEvents(c *cluster) {
 
 // sharesRoleInRegion reports whether the controller's events may be another cluster's.
 func (a *resolution) sharesRoleInRegion(c *cluster) bool {
-	return slices.ContainsFunc(a.clusters, func(other *cluster) bool {
-		return other != c && other.install.Region == c.install.Region && other.install.Controller.Value == c.install.Controller.Value
-	})
+	return slices.ContainsFunc(a.clusters, c.sharesRoleWith)
+}
+
+func (c *cluster) sharesRoleWith(other *cluster) bool {
+	return other != c && other.install.Region == c.install.Region && other.install.Controller.Value == c.install.Controller.Value
+}
+
+// withoutNeighboursCalls drops the calls that another cluster's controller made with the
+// same role. A call under any other name stays, since it may come from a wrong setting.
+func (a *resolution) withoutNeighboursCalls(c *cluster, events []snapshot.Event) []snapshot.Event {
+	neighbours := map[string]bool{}
+	for _, other := range a.clusters {
+		// The controller of a cluster out of scope is not looked for, so it may be this one.
+		if c.sharesRoleWith(other) || other.install.OutOfScope {
+			neighbours[other.install.NameSetting] = true
+		}
+	}
+	delete(neighbours, c.install.NameSetting)
+	return lists.Filter(events, func(e snapshot.Event) bool { return !neighbours[e.Cluster] })
 }
 
 // eventsOf returns events among which are all that were read of a role.

@@ -25,6 +25,11 @@ type Event struct {
 	ServiceAccount ServiceAccount `json:"serviceAccount,omitempty"`
 	// Target is the ID of the instance, or the ARN of the role, that the request names.
 	Target string `json:"target,omitempty"`
+	// Cluster is the one that Karpenter's request names, or else that others of its session do.
+	Cluster string `json:"cluster,omitempty"`
+	// Subject tells Karpenter's calls of one action apart: a launch's CLASS/POOL, the
+	// class of a validation or profile, or a parameter's name.
+	Subject string `json:"subject,omitempty"`
 	// ErrorCode is empty if the call succeeded.
 	ErrorCode string `json:"errorCode,omitempty"`
 	// InFleet says that CreateFleet itself succeeded, and listed the error in its reply.
@@ -39,7 +44,8 @@ const PodIdentityService = "pods.eks.amazonaws.com"
 type RoleEvents struct {
 	// Events are the newest first.
 	Events []Event `json:"events,omitempty"`
-	// CutShort says that a search was given up before it had its answer.
+	// CutShort says that a search was given up among calls so recent that a refusal
+	// may stand unseen.
 	CutShort bool `json:"cutShort,omitzero"`
 }
 

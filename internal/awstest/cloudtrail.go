@@ -14,7 +14,8 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// trailHandlers take every event in the snapshot to be recent, and each role to have one session.
+// trailHandlers take every event in the snapshot to be recent, and each role to have one session
+// for each cluster.
 var trailHandlers = map[string]handler{
 	"LookupEvents": func(r *request) any {
 		var input struct {
@@ -53,7 +54,7 @@ func (r *request) trailEvents() []snapshot.Event {
 func lookupAttributes(event snapshot.Event) map[string]string {
 	service, name, _ := strings.Cut(event.Action, ":")
 	attributes := map[string]string{
-		"EventName": name, "EventSource": service + ".amazonaws.com", "ResourceName": event.Target, "Username": "session-of-" + iam.NameOf(event.Role),
+		"EventName": name, "EventSource": service + ".amazonaws.com", "ResourceName": event.Target, "Username": "session-of-" + iam.NameOf(event.Role) + event.Cluster,
 	}
 	if event.ServiceAccount != "" {
 		attributes["Username"], attributes["ResourceName"] = "system:serviceaccount:"+string(event.ServiceAccount), event.Role
@@ -77,6 +78,9 @@ func (r *request) trailRecord(event snapshot.Event) object {
 		record["requestParameters"] = object{"instancesSet": object{"items": []object{{"instanceId": resource}}}}
 	case resource != "":
 		record["resources"] = []object{{"ARN": resource}}
+	case event.Action == "ec2:DescribeInstances" && event.Cluster != "":
+		filter := object{"name": "tag:eks:eks-cluster-name", "valueSet": object{"items": []object{{"value": event.Cluster}}}}
+		record["requestParameters"] = object{"filterSet": object{"items": []object{filter}}}
 	}
 	if denial := event.Denial; denial.Action != "" {
 		record["errorMessage"] = fmt.Sprintf("User: %s is not authorized to perform: %s on resource: %s %s", session, denial.Action, cmp.Or(denial.Resource, "*"), blame(denial))

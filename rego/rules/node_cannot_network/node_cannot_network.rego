@@ -3,10 +3,10 @@
 # description: |
 #   The VPC CNI gives pods their addresses through its own role or the node's, and
 #   IPv6 takes other rights than IPv4, and version 1.22 more than earlier ones.
-#   Without them nodes never become ready. It is low
-#   without the vpc-cni add-on, since the cluster may run another CNI.
+#   Without them nodes never become ready. It is high if the CNI only cannot give
+#   addresses back, and low without the vpc-cni add-on, since the cluster may run another CNI.
 # custom:
-#   severity: high
+#   severity: critical
 #   controls: [CM-6]
 #   remedy: Attach the CNI policy for the cluster's IP family to the CNI's role or the node role.
 #   needs: [node_roles, eks]
@@ -23,7 +23,7 @@ checks := check.or_pass(_findings | node_rights.none_found) if input.cluster.eks
 
 _family := input.cluster.eks.ip_family
 
-_findings contains object.union(check.finding(group, message), _overrides) if {
+_findings contains object.union_n([check.finding(group, message), _effect(group), _overrides]) if {
 	input.cluster.eks.state == "found"
 	some role in _roles_to_check
 	some group in _lacking(role)
@@ -70,6 +70,10 @@ _roles_to_check := _linux_roles if {
 
 # On Windows the control plane assigns the addresses.
 _linux_roles := [role | some role in node_rights.roles; input.cluster.eks.access_entries[role.arn].type != "EC2_WINDOWS"]
+
+_effect(group) := {"severity": "high"} if {
+	group.evidence.actions - {"ec2:DeleteNetworkInterface", "ec2:DetachNetworkInterface", "ec2:UnassignPrivateIpAddresses"} == set()
+} else := {}
 
 _overrides["severity"] := "low" if input.cluster.eks.cni_addon == "absent"
 

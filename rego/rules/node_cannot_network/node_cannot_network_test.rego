@@ -35,6 +35,12 @@ test_addons_role_trusts_an_old_issuer if {
 	fixture.only(_checks(_own_role("oidc.example.com/old", "ec2:*", false))).message == "The VPC CNI cannot assume its role cni."
 }
 
+test_critical_unless_the_cni_only_cannot_give_addresses_back if {
+	not fixture.only(_checks(_no_network)).severity
+	deny := {"Effect": "Deny", "Action": "ec2:DeleteNetworkInterface", "Resource": "*"}
+	fixture.only(_checks({"node_statements": {"NoDeleting": deny}})).severity == "high"
+}
+
 test_low_without_the_addon if {
 	fixture.only(_checks(object.union(_no_network, {"cluster": {"eks": {"value": {"cniAddon": "absent"}}}}))).severity == "low"
 }
