@@ -69,6 +69,16 @@ linters:
             - github.com/karpaudit/karpaudit/internal/lists
             - github.com/karpaudit/karpaudit/internal/parallel
             - github.com/karpaudit/karpaudit/internal/text
+        kube:
+          list-mode: lax
+          files: ["${base-path}/audit/kube/**", "!$test"]
+          deny: *project
+          allow:
+            - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/snapshot
+            - github.com/karpaudit/karpaudit/internal/lists
+            - github.com/karpaudit/karpaudit/internal/parallel
+            - github.com/karpaudit/karpaudit/internal/text
         collect:
           list-mode: lax
           files: ["${base-path}/audit/collect/**", "!$test"]
@@ -77,6 +87,7 @@ linters:
             - github.com/karpaudit/karpaudit/audit/gap
             - github.com/karpaudit/karpaudit/audit/iam
             - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/kube
             - github.com/karpaudit/karpaudit/audit/snapshot
             - github.com/karpaudit/karpaudit/internal/awsclient
             - github.com/karpaudit/karpaudit/internal/lists
@@ -113,6 +124,7 @@ linters:
             - github.com/karpaudit/karpaudit/audit/iam
             - github.com/karpaudit/karpaudit/audit/install
             - github.com/karpaudit/karpaudit/audit/karpenter
+            - github.com/karpaudit/karpaudit/audit/kube
             - github.com/karpaudit/karpaudit/audit/snapshot
             - github.com/karpaudit/karpaudit/internal/cfn
             - github.com/karpaudit/karpaudit/internal/lists
@@ -160,11 +172,11 @@ linters:
             - github.com/karpaudit/karpaudit/report
         no-io:
           list-mode: lax
-          files: ["${base-path}/audit/*/**", "!${base-path}/audit/collect/**", "!$test"]
+          files: ["${base-path}/audit/*/**", "!${base-path}/audit/collect/**", "!${base-path}/audit/kube/**", "!$test"]
           deny:
             - {pkg: github.com/aws, desc: only audit/collect reads AWS}
             - {pkg: github.com/open-policy-agent, desc: only rego runs OPA}
-            - {pkg: net/http, desc: only audit/collect reads AWS}
+            - {pkg: net/http, desc: only audit/collect and audit/kube read anything}
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln, (io.ReadCloser).Close]
     gocognit:

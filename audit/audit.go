@@ -29,7 +29,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 		return nil, err
 	}
 	var live *report.Report
-	if o.Plan != nil {
+	if o.comparesWithLive() {
 		// The live side is judged at the version that runs, whatever the plan is for. It
 		// goes first: were time to run out on it, its findings would count as the plan's.
 		running := a.running()
@@ -96,8 +96,9 @@ type state struct {
 	snapshot *snapshot.Snapshot
 	accounts []*install.Account
 	proposed bool
-	// notes say what a plan left open.
+	// notes and gaps say what a change left open.
 	notes []snapshot.Note
+	gaps  []report.Gap
 }
 
 // resolve is the one way from observations to installs. changes is by account ID.
@@ -178,6 +179,8 @@ func connect(ctx context.Context, o Options) (*collect.Collector, error) {
 		Clusters:        o.Clusters,
 		ControllerRoles: o.ControllerRoles,
 		SkipSCPs:        o.SkipSCPs,
+		KubeContexts:    o.KubeContexts,
+		SkipKubernetes:  o.SkipKubernetes,
 		Org:             o.Org,
 		Accounts:        o.Accounts,
 		AssumeRole:      o.AssumeRole,

@@ -30,6 +30,9 @@ type Options struct {
 	// Context holds condition keys that AWS cannot show, such as aws:SourceVpc.
 	Context  map[string][]string
 	SkipSCPs bool
+	// KubeContexts are read in place of the EKS clusters where the scanner has an access entry.
+	KubeContexts   []string
+	SkipKubernetes bool
 	// Confirm checks verdicts against AWS's simulator.
 	Confirm bool
 	// Redact has Collect replace the snapshot's names.
@@ -50,6 +53,8 @@ type Options struct {
 	Policies, AddedPolicies []RoleFile
 	// Plan is the output of terraform show -json.
 	Plan *File
+	// Manifests hold Kubernetes objects, which are judged as if applied.
+	Manifests []File
 	// Rules holds custom Rego.
 	Rules fs.FS
 
@@ -72,15 +77,20 @@ type RoleFile struct {
 }
 
 func (o Options) proposes() bool {
-	return o.Plan != nil || len(o.Policies)+len(o.AddedPolicies) > 0
+	return o.comparesWithLive() || len(o.Policies)+len(o.AddedPolicies) > 0
 }
+
+// comparesWithLive reports whether only what the change makes worse sets the exit code.
+func (o Options) comparesWithLive() bool { return o.Plan != nil || len(o.Manifests) > 0 }
 
 func (o Options) validate() error {
 	switch {
 	case o.Confirm && o.Snapshot != nil:
 		return errors.New("--confirm asks AWS, so it cannot be used with --snapshot")
 	case o.Confirm && o.proposes():
-		return errors.New("--confirm checks the live policies, so it cannot be used with --plan, --policy or --add-policy")
+		return errors.New("--confirm checks the live policies, so it cannot be used with --plan, --manifests, --policy or --add-policy")
+	case len(o.KubeContexts) > 0 && (o.SkipKubernetes || o.Snapshot != nil):
+		return errors.New("--kube-context reads a cluster, so it cannot be used with --skip-kubernetes or --snapshot")
 	case o.Timeout < 0:
 		return errors.New("--timeout cannot be negative")
 	case o.ControllerRoles[""] != "":

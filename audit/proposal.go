@@ -19,6 +19,7 @@ type proposal struct {
 	plan            *propose.Plan
 	planName        string
 	replaced, added []rolePolicies
+	kubernetes      kubernetesChange
 }
 
 type rolePolicies struct {
@@ -34,6 +35,9 @@ func parseProposal(o Options) (p proposal, err error) {
 		if p.plan, err = propose.ParsePlan(o.Plan.Text); err != nil {
 			return p, fmt.Errorf("%s: %w", o.Plan.Name, err)
 		}
+	}
+	if p.kubernetes, err = parseKubernetes(o, p.plan); err != nil {
+		return p, err
 	}
 	if p.replaced, err = parsePolicies(o.Policies); err != nil {
 		return p, err
@@ -64,9 +68,14 @@ func (a *audit) propose(ctx context.Context, p proposal) (*state, error) {
 	}
 	proposed := a.live
 	var err error
-	// The plan comes first, since a policy file may be for a role that it brings in.
-	if p.plan != nil {
-		if proposed, err = a.applyAndRead(ctx, proposal{plan: p.plan, planName: p.planName}); err != nil {
+	if err := a.findTarget(&p.kubernetes); err != nil {
+		return nil, err
+	}
+	// These come first, since a policy file may be for a role that they bring in.
+	if a.options.comparesWithLive() {
+		withoutPolicies := p
+		withoutPolicies.replaced, withoutPolicies.added = nil, nil
+		if proposed, err = a.applyAndRead(ctx, withoutPolicies); err != nil {
 			return nil, err
 		}
 	}
@@ -111,6 +120,7 @@ func (a *audit) applyAndRead(ctx context.Context, p proposal) (*state, error) {
 		if i := slices.Index(live.Accounts, live.Account(result.Account)); p.plan != nil {
 			proposed.notes = result.Notes(a.live.accounts[i], proposed.accounts[i])
 		}
+		p.kubernetes.addOpenPoints(proposed, result.Account)
 		return proposed, nil
 	}
 }
@@ -206,6 +216,7 @@ func (p proposal) apply(live *snapshot.Snapshot) (result *propose.Result, err er
 			return nil, fmt.Errorf("%s: %w", p.planName, err)
 		}
 	}
+	result.Snapshot = p.kubernetes.apply(result.Snapshot)
 	// Each role is emptied first, since several files may be for the same one.
 	for _, change := range p.replaced {
 		if result.Snapshot, err = propose.ReplacePolicies(result.Snapshot, change.role, nil); err != nil {

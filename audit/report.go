@@ -76,7 +76,7 @@ func addResults(r *report.Report, c *judgedCluster) {
 }
 
 func (a *audit) gapsOf(s *state) []gap.Gap {
-	gaps := slices.Clone(s.snapshot.Gaps)
+	gaps := slices.Concat(s.snapshot.Gaps, s.gaps)
 	for _, account := range s.accounts {
 		gaps = append(gaps, account.Gaps...)
 	}

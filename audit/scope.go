@@ -44,6 +44,9 @@ func applyScope(s *snapshot.Snapshot, o Options) error {
 	s.Accounts = lists.Filter(s.Accounts, func(a *snapshot.Account) bool { return selected(o.Accounts, a.ID) })
 	s.Gaps = lists.Filter(s.Gaps, func(g gap.Gap) bool { return g.Account == "" || selected(o.Accounts, g.Account) })
 	s.NotChecked = lists.Filter(s.NotChecked, func(n snapshot.Note) bool { return n.Account == "" || selected(o.Accounts, n.Account) })
+	if o.SkipKubernetes {
+		dropKubernetes(s)
+	}
 	if o.SkipSCPs {
 		s.Gaps = slices.DeleteFunc(s.Gaps, func(g gap.Gap) bool { return slices.Equal(g.Affects, []gap.Part{gap.SCPs}) })
 		for _, account := range s.Accounts {

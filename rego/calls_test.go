@@ -18,7 +18,7 @@ const rowTests = `package calls_test
 import data.lib.fixture
 
 _judged(list, call, version) if {
-	cluster := fixture.cluster({"version": version})
+	cluster := object.union(fixture.cluster({"version": version}), {"cluster": {"node_classes": [{"image_parameters": ["/ami"]}]}})
 	only := object.union({"calls": [], "lifecycle_calls": []}, {list: [object.union(call, {"action": "test:Row"})]})
 	features := object.keys(cluster.karpenter.features)
 	actions := _failed_actions with input as object.union(cluster, {"karpenter": only}) with data.lib.features.in_use as features

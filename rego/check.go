@@ -51,11 +51,12 @@ type Attempt struct {
 	Admission *access.Admission `json:"admission"`
 
 	// The rest is for the rule's own use in grouping and wording.
-	Cause string          `json:"cause"`
-	Label string          `json:"label"`
-	Pool  string          `json:"pool"`
-	Pools []string        `json:"pools"`
-	Call  *karpenter.Call `json:"call"`
+	Cause   string          `json:"cause"`
+	Label   string          `json:"label"`
+	Pool    string          `json:"pool"`
+	Pools   []string        `json:"pools"`
+	Classes []string        `json:"classes"`
+	Call    *karpenter.Call `json:"call"`
 }
 
 // Finding is a report's finding, with the requests behind it.

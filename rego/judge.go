@@ -2,6 +2,7 @@ package rego
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/open-policy-agent/opa/v1/ast"
@@ -11,6 +12,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/rego/input"
 	"github.com/karpaudit/karpaudit/report"
 )
@@ -172,6 +174,9 @@ func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 	if c.IsAutoMode() {
 		outcome.Cluster.AutoMode = report.AutoMode{ClusterRole: c.Controller.Value, Instances: len(c.Nodes.Value)}
 	}
+	outcome.Cluster.NodeClasses = slices.Compact(lists.Map(in.Cluster.NodeClasses, func(class input.NodeClass) report.NodeClass {
+		return report.NodeClass{Name: class.Name, Source: string(class.Source)}
+	}))
 	for _, err := range in.PolicyErrors(&j.engine.parser) {
 		outcome.gap(gap.Policy, gap.Policies, "parse policy", err)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/eks"
+	ekstypes "github.com/aws/aws-sdk-go-v2/service/eks/types"
 	awsiam "github.com/aws/aws-sdk-go-v2/service/iam"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -45,6 +46,7 @@ type regionReader struct {
 	eks              *eks.Client
 	trail            *trail
 	associationLists *parallel.Memo[string, map[snapshot.ServiceAccount]string]
+	clusters         *parallel.Memo[string, *ekstypes.Cluster]
 	allTemplateData  *parallel.Memo[struct{}, map[string]snapshot.TemplateData]
 }
 
@@ -53,7 +55,7 @@ func (a *accountReader) region(name string) regionReader {
 		cfg := inRegion(a.cfg, name)
 		return regionReader{
 			account: a, partition: a.collector.caller.Partition, cfg: cfg, ec2: ec2.NewFromConfig(cfg), eks: eks.NewFromConfig(cfg),
-			trail: newTrail(cfg), associationLists: new(parallel.Memo[string, map[snapshot.ServiceAccount]string]),
+			trail: newTrail(cfg), associationLists: new(parallel.Memo[string, map[snapshot.ServiceAccount]string]), clusters: new(parallel.Memo[string, *ekstypes.Cluster]),
 			allTemplateData: new(parallel.Memo[struct{}, map[string]snapshot.TemplateData]),
 		}, nil
 	})

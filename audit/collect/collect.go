@@ -42,6 +42,9 @@ type Options struct {
 	Clusters        []string
 	ControllerRoles map[string]string
 	SkipSCPs        bool
+	// KubeContexts are read in place of the EKS clusters where the scanner has an access entry.
+	KubeContexts   []string
+	SkipKubernetes bool
 	// Org scans every active account of the caller's organization.
 	Org      bool
 	Accounts []string
@@ -65,6 +68,8 @@ type Collector struct {
 	base, own    aws.Config
 	organization *organization
 	readers      parallel.Memo[string, *accountReader]
+	// callersRole holds the ARN, with its path, of the role that the credentials are for.
+	callersRole parallel.Memo[string, string]
 	// awsPolicies holds AWS's managed policies by ARN: all accounts have the same.
 	awsPolicies sync.Map
 	// mu guards what the accounts of a snapshot share, and calls of Progress.
@@ -153,6 +158,8 @@ func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapsh
 			ManyAccounts: c.opts.Org || len(c.opts.Accounts) > 1 || len(c.opts.Members) > 0,
 		},
 	}
+	contexts := make(chan []kubeContext, 1)
+	go func() { contexts <- readContexts(ctx, lists.Names(c.opts.KubeContexts)) }()
 	members, err := c.accountsToScan(ctx)
 	if errors.Is(err, errCannotListAccounts) {
 		return nil, err
@@ -171,6 +178,7 @@ func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapsh
 		return nil, usageErrors[0] // every account makes the same one
 	}
 	s.Accounts = accounts
+	c.addContexts(ctx, s, <-contexts, plan)
 	return s, nil
 }
 
@@ -190,6 +198,7 @@ func (c *Collector) collectAccount(ctx context.Context, s *snapshot.Snapshot, me
 		snapshot.Put(&account.Regions, name, new(snapshot.Region))
 	}
 	reader.answer(ctx, account, func() []snapshot.Query { return plan(s, account) }, release)
+	reader.recheckUnclaimed(ctx, account)
 	return account, nil
 }
 

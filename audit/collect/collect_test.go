@@ -233,7 +233,7 @@ func TestOtherPartitions(t *testing.T) {
 		want.AddCluster(region, "prod")
 		cfg := serve(t, want).Config()
 		cfg.Region = ""
-		c, err := New(t.Context(), cfg, Options{Regions: []string{region}})
+		c, err := New(t.Context(), cfg, Options{Regions: []string{region}, SkipKubernetes: true})
 		if err != nil {
 			t.Fatal(err)
 		}

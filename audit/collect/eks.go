@@ -19,11 +19,22 @@ func (r regionReader) listEKSClusters(ctx context.Context) ([]string, error) {
 }
 
 func (r regionReader) controlPlane(ctx context.Context, name string) snapshot.Lookup[snapshot.ControlPlane] {
-	out, err := r.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
-	if err != nil || out.Cluster == nil {
+	cluster, err := r.describeCluster(ctx, name)
+	if cluster == nil {
 		return failed[snapshot.ControlPlane](err)
 	}
-	return snapshot.Have(controlPlaneOf(out.Cluster))
+	return snapshot.Have(controlPlaneOf(cluster))
+}
+
+// describeCluster also serves for the endpoint and its certificate, which are not saved.
+func (r regionReader) describeCluster(ctx context.Context, name string) (*types.Cluster, error) {
+	return r.clusters.Get(name, func() (*types.Cluster, error) {
+		out, err := r.eks.DescribeCluster(ctx, &eks.DescribeClusterInput{Name: &name})
+		if err != nil {
+			return nil, err
+		}
+		return out.Cluster, nil
+	})
 }
 
 func controlPlaneOf(in *types.Cluster) snapshot.ControlPlane {

@@ -17,6 +17,11 @@ func (a *accountReader) fetch(ctx context.Context, batch []snapshot.Query) func(
 	switch {
 	case query.Region == "":
 		return a.fetchGlobal(ctx, query)
+	case query.Kind == snapshot.KubernetesQuery:
+		objects := a.region(query.Region).kubernetes(ctx, query.Cluster)
+		return func(account *snapshot.Account) {
+			snapshot.Put(&account.Regions[query.Region].Kubernetes, query.Cluster, objects)
+		}
 	case query.Cluster != "":
 		record := a.region(query.Region).fetchEKS(ctx, query)
 		return func(account *snapshot.Account) { record(account.Regions[query.Region].Cluster(query.Cluster)) }

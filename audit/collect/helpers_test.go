@@ -44,6 +44,7 @@ func deny(action string) awstest.Fault { return awstest.Fault{Kind: awstest.Deny
 
 func newTestCollector(tb testing.TB, server *awstest.Server, opts Options) *Collector {
 	tb.Helper()
+	opts.SkipKubernetes = true // package audit tests that, with both servers
 	c, err := newCollector(tb.Context(), server.Config(), opts, testRetry)
 	if err != nil {
 		tb.Fatal(err)

@@ -32,6 +32,7 @@ func (a *resolution) autoModeOf(host *cluster) *cluster {
 		return nil
 	}
 	c := a.newCluster(region, name)
+	c.kube = snapshot.Lookup[snapshot.Kubernetes]{} // the classes that are read are Karpenter's
 	in, version := c.install, karpenter.AutoMode
 	in.EKS, in.Controller = eks, found(a.renamed(a.roleARN(eks.Value.AutoModeConfig.ClusterRole)), FromEKS)
 	in.Version = Version{Running: version, Stated: version, Judged: version, Source: karpenter.FromAutoMode, Era: karpenter.EraOf(version, "")}

@@ -40,6 +40,7 @@ func (a *resolution) describeClasses(c *cluster) {
 	a.addIdleClasses(c, profiles)
 	a.addBuiltInPools(c)
 	a.findEmptyProfiles(c, profiles)
+	a.takeReadClasses(c, profiles)
 	if len(in.Classes) == 0 {
 		in.Classes = append(in.Classes, a.classWithoutNodes(c, classKey{}, nil))
 	}
@@ -185,7 +186,7 @@ func (a *resolution) applyChangesSince(since time.Time, c *cluster, class *Class
 // Each further role that the controller may pass stands for another class.
 func (a *resolution) fallBackOnPassableRoles(c *cluster) {
 	in := c.install
-	if c.saved != nil || slices.ContainsFunc(in.Classes, func(class *Class) bool { return class.Role.State != snapshot.Absent }) {
+	if c.saved != nil || slices.ContainsFunc(in.Classes, func(class *Class) bool { return class.Role.State != snapshot.Absent || class.Source != "" }) {
 		return
 	}
 	roles := a.passableRoles(c)

@@ -17,6 +17,9 @@ type cluster struct {
 	install *Install
 	eks     eksCluster
 	search  search
+	// kube holds its own objects. deployment is the controller that works for it, or nil.
+	kube       snapshot.Lookup[snapshot.Kubernetes]
+	deployment *deployment
 	// saved is nil unless the snapshot is of format 1.
 	saved *snapshot.Format1Conclusions
 	// waiting says that the search for its controller waits for a read.
@@ -44,13 +47,14 @@ func (c *cluster) hasResources() bool {
 }
 
 func (c *cluster) runsKarpenter() bool {
-	return c.hasResources() || c.install.Controller.Value != "" || c.saved != nil
+	return c.hasResources() || c.install.Controller.Value != "" || c.saved != nil || c.deployment != nil
 }
 
 func (a *resolution) newCluster(region, name string) *cluster {
 	return &cluster{
 		install: &Install{Region: region, Name: name, NameSetting: name, OutOfScope: !a.inScope(name)},
 		eks:     a.eks(region, name),
+		kube:    a.account.Regions[region].Kubernetes[name],
 	}
 }
 
@@ -75,7 +79,7 @@ func (a *resolution) clustersIn(region string) []*cluster {
 	nodesOf := lists.GroupBy(a.nodesToResolve(nodes.Value), func(node *snapshot.Instance) string { return a.clusterOf(node, eksNames.Value) })
 	templatesOf := lists.GroupBy(templates.Value, func(t snapshot.LaunchTemplate) string { return karpenter.ClusterOf(t.Tags) })
 	delete(templatesOf, "")
-	names := slices.Concat(eksNames.Value, lists.Keys(nodesOf), lists.Keys(templatesOf))
+	names := slices.Concat(eksNames.Value, lists.Keys(nodesOf), lists.Keys(templatesOf), lists.Keys(a.account.Regions[region].Kubernetes))
 	for _, profile := range made.Value {
 		if profile.region == region {
 			names = append(names, profile.cluster)

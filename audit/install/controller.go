@@ -25,6 +25,8 @@ type search struct {
 
 	// associations and roles are Unread if one that was not read might be the controller's.
 	associations, roles snapshot.Lookup[struct{}]
+	// placedByKubernetes says that the cluster's Deployments show whom they work for.
+	placedByKubernetes bool
 	// unsearched counts the roles whose policies were left unread to save time.
 	unsearched int
 }
@@ -45,6 +47,7 @@ func (a *resolution) findControllers() {
 	if slices.ContainsFunc(inScope, a.mayInvolveNeighbours) {
 		a.step(lists.Filter(a.clusters, func(c *cluster) bool { return c.install.OutOfScope }), a.findHostedRoles)
 	}
+	a.placeDeployments()
 	a.placeControllers()
 	a.step(inScope, a.chooseLinkedRole)
 
@@ -206,7 +209,10 @@ func (c *cluster) issuer() string { return c.install.EKS.Value.Issuer }
 // chooseLinkedRole settles the controller by a flag, a link or a launch template.
 func (a *resolution) chooseLinkedRole(c *cluster) {
 	s := &c.search
-	switch {
+	switch deployed := a.deployedRole(c); {
+	case deployed != nil && s.flagged == nil:
+		s.chosen = deployed
+		return
 	case s.chosen != nil: // a name conflict has settled it
 		return
 	case a.formerInstall(c).Controller.Value != "":
@@ -244,7 +250,7 @@ func (a *resolution) concludeSearch(c *cluster, taken map[string]bool) {
 	switch {
 	case s.chosen != nil:
 		in.Controller = found(s.chosen.role, s.chosen.source)
-		if s.chosen.source != FromFlag && s.chosen.source != FromPodIdentity {
+		if !slices.Contains([]Source{FromFlag, FromKubernetes, FromPodIdentity}, s.chosen.source) {
 			a.checkUnreadAssociations(c, taken)
 		}
 	case !c.hasResources():

@@ -5,6 +5,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // describeFeatures says which optional features are on or off. Seeing no use of
@@ -23,25 +24,28 @@ func (a *resolution) describeFeatures(c *cluster) {
 	}
 	c.turnOnRefusedFeatures()
 
-	for _, class := range in.Classes {
+	for _, class := range lists.Filter(in.Classes, func(class *Class) bool { return class.Source == "" }) {
 		class.Features = Features{
 			karpenter.FeatureManagedProfile: a.makesProfile(c, class),
 			karpenter.FeatureDefaultAMI:     usesDefaultAMI(class.Images, in.Nodes.State),
 		}
 	}
 	for _, pool := range in.Pools {
-		pool.Features = Features{}
-		for _, node := range c.members[pool] {
-			if node.Spot {
-				pool.Features[karpenter.FeatureSpot] = found(true, FromNodes)
-			}
-			if node.CapacityReservation != "" {
-				pool.Class.Features[karpenter.FeatureCapacityReservation] = found(true, FromNodes)
-			}
-			if node.PlacementGroup != "" {
-				pool.Class.Features[karpenter.FeaturePlacementGroup] = found(true, FromNodes)
-			}
+		if pool.Features == nil {
+			pool.Features = Features{}
 		}
+		for _, node := range c.members[pool] {
+			pool.Features.seenOnNode(karpenter.FeatureSpot, node.Spot)
+			pool.Class.Features.seenOnNode(karpenter.FeatureCapacityReservation, node.CapacityReservation != "")
+			pool.Class.Features.seenOnNode(karpenter.FeaturePlacementGroup, node.PlacementGroup != "")
+		}
+	}
+}
+
+// seenOnNode turns a feature on, unless the class or pool itself says otherwise.
+func (f Features) seenOnNode(feature karpenter.Feature, seen bool) {
+	if seen && f.State(feature) == Unknown {
+		f[feature] = found(true, FromNodes)
 	}
 }
 

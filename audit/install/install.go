@@ -68,8 +68,12 @@ type Install struct {
 	// ServiceAccounts are those that an association or the trust policy gives the
 	// controller's role to. They may hold wildcards.
 	ServiceAccounts []snapshot.ServiceAccount
-	Host            Fact[Host]
-	Version         Version
+	// Pod is Unread unless Kubernetes or a manifest shows the controller.
+	Pod Fact[Pod]
+	// Exceptions holds those that the settings confirm or rule out.
+	Exceptions map[karpenter.Exception]bool
+	Host       Fact[Host]
+	Version    Version
 	// Settings holds the features that are the same for every class.
 	Settings Features
 	Queue    Fact[snapshot.Queue]
@@ -86,6 +90,8 @@ type Install struct {
 	AccessEntries map[string]snapshot.Lookup[string]
 	// AccessPolicies holds the names of each entry's policies, for EKS Auto Mode alone.
 	AccessPolicies map[string]snapshot.Lookup[[]string]
+	// AWSAuth holds each node role's row, if the ConfigMap was read and matters.
+	AWSAuth map[string]snapshot.Lookup[snapshot.RoleMapping]
 	// CNIRole is Absent if the VPC CNI has no role of its own.
 	CNIRole  Fact[string]
 	CNIAddon snapshot.Lookup[snapshot.Addon]
@@ -118,6 +124,12 @@ type Install struct {
 	Keys snapshot.Lookup[[]*Key]
 	// FailedLaunches are those that a key may have ended, with no success since.
 	FailedLaunches []snapshot.FailedLaunch
+	// Unclaimed holds, in order, the IDs of the nodes that no NodeClaim or Machine owns.
+	Unclaimed []string
+	// MissingClasses holds, by pool, the class that it names and that does not exist.
+	MissingClasses map[string]string
+	// GrantedQueue is the name of the only queue that its policies name, whatever its settings say.
+	GrantedQueue string
 	// Refusals holds the newest of each kind of call that AWS denied to the controller.
 	Refusals []Refusal
 
@@ -162,9 +174,10 @@ func found[T any](value T, source Source) Fact[T] {
 // Source says where a conclusion comes from.
 type Source string
 
-// The sources. The first five are those of a controller, the strongest first.
+// The sources. The first six are those of a controller, the strongest first.
 const (
 	FromFlag           Source = "flag"
+	FromKubernetes     Source = "kubernetes"
 	FromPodIdentity    Source = "pod-identity"
 	FromIRSA           Source = "irsa"
 	FromLaunchTemplate Source = "launch-template"
@@ -180,6 +193,9 @@ const (
 	FromProfile       Source = "instance-profile"
 	FromSubnets       Source = "subnets"
 	FromUsualName     Source = "usual-name"
+	// FromChange is an object as a manifest or a plan would leave it.
+	FromChange Source = "proposed"
+	Inferred   Source = "inferred"
 	// FromFormat1 is a conclusion that the first release saved without its source.
 	FromFormat1 Source = "snapshot"
 	Assumed     Source = "assumed"
@@ -220,6 +236,10 @@ type Version struct {
 // Class is an EC2NodeClass or AWSNodeTemplate.
 type Class struct {
 	Name string
+	// Source is empty if the class was inferred from AWS.
+	Source Source
+	// ImageParameters are the SSM parameters that it reads, other than AWS's own.
+	ImageParameters []string
 	// Role and Profile are those that its next node gets.
 	Role, Profile           Fact[string]
 	Tags                    ClassTags
@@ -259,8 +279,8 @@ type ClassTags struct {
 type Pool struct {
 	Name  string
 	Class *Class
-	// NewestNodes holds the newest node of each capacity type. It is empty for a
-	// pool that only a launch template shows.
+	// NewestNodes holds the newest node of each capacity type, or a stand-in for a type
+	// that the pool only allows. It is empty for a pool that only a launch template shows.
 	NewestNodes []*snapshot.Instance
 	// RecentTypes are the instance types that it launched in the last day.
 	RecentTypes []string

@@ -89,17 +89,23 @@ func withIDs[T any](all Fact[[]T], ids []string, idOf func(T) string) Fact[[]T] 
 	return all
 }
 
+// publicBySubnets says whether some subnet gives a public address to a launch that does not say.
+func publicBySubnets(subnets Fact[[]snapshot.Resource]) Fact[bool] {
+	public := slices.ContainsFunc(subnets.Value, func(subnet snapshot.Resource) bool { return subnet.MapsPublicIP })
+	if subnets.State != snapshot.Found || len(subnets.Value) == 0 {
+		return Fact[bool]{Value: public}
+	}
+	return found(public, FromSubnets)
+}
+
 // publicIP says whether a class's launches ask for a public address. latest is its
 // newest node, or nil.
 func publicIP(request launchRequest, subnets Fact[[]snapshot.Resource], latest *snapshot.Instance) Fact[bool] {
 	if request.PublicIP != nil {
 		return found(*request.PublicIP, FromLaunchTemplate)
 	}
-	public := slices.ContainsFunc(subnets.Value, func(subnet snapshot.Resource) bool { return subnet.MapsPublicIP })
-	bySubnets := Fact[bool]{}
-	if subnets.State == snapshot.Found && len(subnets.Value) > 0 {
-		bySubnets = found(public, FromSubnets)
-	}
+	bySubnets := publicBySubnets(subnets)
+	public := bySubnets.Value
 	switch {
 	case request.Profile != "": // the template was read, and leaves it to the subnet
 		return bySubnets

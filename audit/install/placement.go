@@ -21,7 +21,7 @@ type placement struct {
 // it works for.
 func (a *resolution) placeControllers() {
 	var placements, leaving []placement
-	for _, host := range lists.Filter(a.clusters, func(c *cluster) bool { return !c.waiting }) {
+	for _, host := range lists.Filter(a.clusters, func(c *cluster) bool { return !c.waiting && !c.search.placedByKubernetes }) {
 		for _, k := range lists.Filter(host.search.linked, func(k candidate) bool { return k.host != nil }) {
 			elsewhere := a.placementsOf(k)
 			placements = append(placements, elsewhere...)

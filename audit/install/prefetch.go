@@ -40,6 +40,7 @@ func (a *resolution) prefetch() {
 func (a *resolution) prefetchCluster(eks eksCluster) {
 	a.roleList()
 	eks.controlPlane()
+	eks.askForKubernetes()
 	for _, association := range eks.associations(mentionsKarpenter).Value {
 		a.grantsOf(association.ActingRole())
 	}

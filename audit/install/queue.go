@@ -21,6 +21,9 @@ func (a *resolution) describeQueue(c *cluster) {
 // if EventBridge rules feed it.
 func (a *resolution) findQueue(c *cluster) {
 	in := c.install
+	if a.takeConfiguredQueue(c) {
+		return
+	}
 	if a.usesSavedConclusions(c) {
 		in.Queue = a.savedQueue(c)
 		return

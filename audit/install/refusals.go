@@ -18,6 +18,8 @@ type Refusal struct {
 	State RefusalState
 	// Source is where it was seen.
 	Source Source
+	// Object is the class or claim whose status shows it, if that is the source.
+	Object snapshot.ObjectRef
 }
 
 // RefusalState says whether a refusal is still a sign of a fault.

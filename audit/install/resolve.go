@@ -103,6 +103,7 @@ func (a *resolution) run() {
 		if autoMode := a.autoModeOf(c); autoMode != nil {
 			installed, a.result.Installs = append(installed, autoMode), append(a.result.Installs, a.describeAutoMode(autoMode))
 		}
+		a.reportKubernetes(c)
 	}
 	a.describeChange(installed)
 	for _, region := range closed {
@@ -129,11 +130,13 @@ func (a *resolution) describe(c *cluster) *Install {
 		return in
 	}
 	a.describeSession(c)
+	a.describePod(c)
 	a.describeEvents(c)
 	a.describeAgent(c)
 	a.describeQueue(c)
 	a.describeClasses(c)
 	a.describeNodeRoles(c)
+	a.describeAWSAuth(c)
 	a.describeCNI(c)
 	a.describeGuardrails(c)
 	a.describeKeys(c)
@@ -143,6 +146,8 @@ func (a *resolution) describe(c *cluster) *Install {
 	if !a.planning {
 		a.describeVersion(c)
 		a.describeFeatures(c)
+		a.applyDeployedSettings(c)
+		a.describeClaims(c)
 		a.findUnjoinedNodes(c)
 		a.describeClassTags(c)
 	}

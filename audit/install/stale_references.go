@@ -1,8 +1,10 @@
 package install
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
@@ -49,9 +51,35 @@ func (a *resolution) staleReferences(c *cluster) []StaleReference {
 	if c.install.IsAutoMode() {
 		return slices.Concat(a.staleNodeRoles(c, was), a.staleKeys(was))
 	}
-	return slices.Concat(
+	stale := slices.Concat(
 		a.staleCredentials(c, was), a.staleServiceAccounts(c, was), a.staleNodeRoles(c, was), a.staleCNIRole(c, was), a.staleKeys(was), staleQueue(c, was),
 	)
+	return slices.DeleteFunc(stale, func(reference StaleReference) bool { return a.isUpToDate(c, reference) })
+}
+
+// isUpToDate reports whether Kubernetes, with any manifests applied, already has the new value.
+func (a *resolution) isUpToDate(c *cluster, reference StaleReference) bool {
+	d, classes := c.deployment, c.kube.Value.Classes
+	names := func(role string) bool {
+		return slices.ContainsFunc(classes.Value, func(class snapshot.NodeClass) bool { return sameRole(class.Role, role) })
+	}
+	switch reference.Kind {
+	case IRSACredentials, RoleSession:
+		return d != nil && d.Proposed // its pods are replaced
+	case ControllerAnnotation:
+		return d != nil && sameRole(cmp.Or(d.Credentials.Role, d.host.kube.Value.ServiceAccountRoles[string(d.ServiceAccount)].Value), reference.New)
+	case PodServiceAccount:
+		return c.install.Pod.State == snapshot.Found
+	case NodeClassRole:
+		return !names(reference.Old) && (classes.Found() || names(reference.New))
+	case AWSAuthRow:
+		return c.install.AWSAuth[reference.New].Tried()
+	case QueueSetting:
+		queue, _ := iam.ParseARN(reference.New)
+		return c.settings().Queue.State != snapshot.Unread && c.settings().Queue.Value == queue.Resource
+	default:
+		return false
+	}
 }
 
 func (a *resolution) staleCredentials(c *cluster, was *Install) []StaleReference {

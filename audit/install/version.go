@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -14,6 +15,7 @@ func (a *resolution) describeVersion(c *cluster) {
 	v := &in.Version
 	v.Running, v.Source = karpenter.Infer(a.versionTraces(c))
 	v.Stated = v.Running
+	a.applyDeployedVersion(c)
 	for _, name := range []string{"", in.Name} {
 		if given, ok := a.settings.Versions[name]; ok {
 			v.Stated, v.Source = given, karpenter.FromFlag
@@ -25,7 +27,8 @@ func (a *resolution) describeVersion(c *cluster) {
 	if len(in.Nodes.Value) > 0 {
 		poolKey = c.poolKey()
 	}
-	v.Era = karpenter.EraOf(v.Judged, poolKey)
+	readKey := c.readPoolKey()
+	v.Era = karpenter.EraOf(v.Judged, cmp.Or(readKey, poolKey))
 	if v.Source == karpenter.FromFlag {
 		v.Era = karpenter.EraOf(v.Judged, "") // whoever names a version is asking about its own API
 	}

@@ -11,6 +11,9 @@ type Call struct {
 	Effect  Effect   `json:"effect" yaml:"effect"`
 	Without string   `json:"without" yaml:"without"`
 	Unless  string   `json:"unless" yaml:"unless"`
+	// Exception is a setting that spares the call. It counts only in ExceptionVersions.
+	Exception         Exception `json:"-" yaml:"exception"`
+	ExceptionVersions Range     `json:"-" yaml:"exception_versions"`
 	// MaybeUntagged says that creating may not take ec2:CreateTags.
 	MaybeUntagged bool `json:"maybe_untagged" yaml:"maybe_untagged"`
 	// ImageDisks says that the call sends no volume settings.
@@ -65,6 +68,7 @@ const (
 	FeatureDefaultAMI          Feature = "default-ami"
 	FeatureEKS                 Feature = "eks"
 	FeatureManagedProfile      Feature = "managed-profile"
+	FeatureOwnParameter        Feature = "own-parameter"
 	FeaturePlacementGroup      Feature = "placement-group"
 	FeaturePricing             Feature = "pricing"
 	FeatureQueue               Feature = "queue"

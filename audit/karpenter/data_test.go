@@ -14,7 +14,7 @@ import (
 
 var features = []Feature{
 	FeatureCapacityReservation, FeatureClusterLookup, FeatureDefaultAMI, FeatureEKS, FeatureManagedProfile,
-	FeaturePlacementGroup, FeaturePricing, FeatureQueue, FeatureSpot, FeatureZonalShift,
+	FeatureOwnParameter, FeaturePlacementGroup, FeaturePricing, FeatureQueue, FeatureSpot, FeatureZonalShift,
 }
 
 func assertOneOf[T comparable](t *testing.T, row any, got T, allowed ...T) {

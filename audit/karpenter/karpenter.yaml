@@ -4,6 +4,20 @@
 
 known: 0.27..1.14
 
+global_settings: ..0.32 # read the ConfigMap karpenter-global-settings
+assume_role: 0.30..0.37 # can be set to work as another role
+claims: 0.28..          # keep a NodeClaim or Machine for each instance
+
+# The disks, in GiB, of a class that lists none, by amiFamily.
+default_disks:
+  AL2: &linux [{device: /dev/xvda, size: 20}]
+  AL2023: *linux
+  Bottlerocket: [{device: /dev/xvda, size: 4}, {device: /dev/xvdb, size: 20}]
+  Ubuntu: [{device: /dev/sda1, size: 20}]
+  Windows2019: &windows [{device: /dev/sda1, size: 50}]
+  Windows2022: *windows
+  Windows2025: *windows
+
 # Every tag key that karpaudit knows, apart from kubernetes.io/cluster/{cluster}.
 # writer         karpenter, aws or user. Keys that are not listed are users'
 # names_cluster  its value is a cluster's name. On a resource with several, the first counts
@@ -153,6 +167,7 @@ features:
   default-ami: a node class uses an AMI alias or family
   eks: the cluster is on EKS
   managed-profile: a node class sets spec.role
+  own-parameter: a node class takes its AMI from an SSM parameter that it names
   placement-group: a node class selects a placement group
   pricing: Karpenter can reach the pricing API
   queue: an interruption queue is set
@@ -167,6 +182,7 @@ features:
 # effect   of a denial: fatal (exits at start), launch, termination or degraded
 # without  what a degraded Karpenter loses
 # unless   a setting, which AWS cannot show, under which the call is not made
+# exception, exception_versions  the name of such a setting, and where it counts
 calls:
   - {job: launch, action: "ec2:CreateLaunchTemplate", creates: [launch-template], effect: launch}
   - {job: launch, action: "ec2:CreateFleet", creates: [fleet, instance, volume], uses: [launch-template, subnet, image], effect: launch}
@@ -180,9 +196,9 @@ calls:
   - {job: launch, action: "ec2:RunInstances", uses: [placement-group], feature: placement-group, effect: launch, versions: 1.11..}
 
   # Each node class is validated with these: on demand, and under an empty node pool name.
-  - {job: validate, action: "ec2:CreateLaunchTemplate", creates: [launch-template], effect: launch, versions: 1.3..}
-  - {job: validate, action: "ec2:CreateFleet", creates: [fleet, instance, volume], effect: launch, versions: 1.3..}
-  - {job: validate, action: "ec2:RunInstances", creates: [instance, volume, network-interface], uses: [subnet, security-group, image], effect: launch, versions: 1.3..}
+  - {job: validate, action: "ec2:CreateLaunchTemplate", creates: [launch-template], effect: launch, exception: no-dry-run, exception_versions: 1.6.2.., versions: 1.3..}
+  - {job: validate, action: "ec2:CreateFleet", creates: [fleet, instance, volume], effect: launch, exception: no-dry-run, exception_versions: 1.6.2.., versions: 1.3..}
+  - {job: validate, action: "ec2:RunInstances", creates: [instance, volume, network-interface], uses: [subnet, security-group, image], effect: launch, exception: no-dry-run, exception_versions: 1.6.2.., versions: 1.3..}
   - {job: validate, action: "ec2:RunInstances", creates: [volume], image_disks: true, effect: launch, versions: 1.3.0..1.3.1}
   # Early patches name a template that does not exist, and AWS checks the request against launch-template/*.
   - &made-up {job: validate, action: "ec2:CreateFleet", creates: [launch-template], maybe_untagged: true, effect: launch, versions: 1.3.0..1.3.4}
@@ -190,11 +206,11 @@ calls:
   - {<<: *made-up, versions: 1.5.0..1.5.4}
   - {<<: *made-up, versions: 1.6.0..1.6.3}
   # Later patches make a real one.
-  - &run {job: validate, action: "ec2:RunInstances", uses: [launch-template], effect: launch, versions: 1.6.4..}
+  - &run {job: validate, action: "ec2:RunInstances", uses: [launch-template], effect: launch, exception: no-dry-run, exception_versions: 1.6.2.., versions: 1.6.4..}
   - {<<: *run, versions: 1.3.5..1.3}
   - {<<: *run, versions: 1.4.1..1.4}
   - {<<: *run, versions: 1.5.5..1.5}
-  - &fleet {job: validate, action: "ec2:CreateFleet", uses: [launch-template, subnet, image], effect: launch, versions: 1.6.4..}
+  - &fleet {job: validate, action: "ec2:CreateFleet", uses: [launch-template, subnet, image], effect: launch, exception: no-dry-run, exception_versions: 1.6.2.., versions: 1.6.4..}
   - {<<: *fleet, versions: 1.3.5..1.3}
   - {<<: *fleet, versions: 1.4.1..1.4}
   - {<<: *fleet, versions: 1.5.5..1.5}
@@ -213,11 +229,12 @@ calls:
   - {job: read, action: "ec2:DescribePlacementGroups", feature: placement-group, effect: launch, versions: 1.11..}
   - {job: read, action: "ec2:DescribeInstanceStatus", effect: degraded, without: instance health checks stop until it restarts, versions: 1.12..}
   - {job: read, action: "ec2:DescribeSpotPriceHistory", effect: degraded, without: it chooses instances by built-in prices}
-  - {job: read, action: "pricing:GetProducts", on: pricing, feature: pricing, effect: degraded, without: it chooses instances by built-in prices, unless: isolatedVPC is set}
-  - {job: read, action: "ssm:GetParameter", on: ami-parameter, feature: default-ami, effect: launch, unless: "every node class selects its AMIs by ID, name or tag"}
+  - {job: read, action: "pricing:GetProducts", on: pricing, feature: pricing, effect: degraded, without: it chooses instances by built-in prices, unless: isolatedVPC is set, exception: isolated-vpc}
+  - {job: read, action: "ssm:GetParameter", on: ami-parameter, feature: default-ami, effect: launch, unless: "every node class selects its AMIs by ID, name or tag", exception: own-images}
+  - {job: read, action: "ssm:GetParameter", on: own-parameter, feature: own-parameter, effect: launch, versions: 1.4..}
   - {job: read, action: "eks:DescribeCluster", on: cluster, feature: cluster-lookup, effect: fatal, versions: ..0.32}
   # Installers stopped setting the endpoint, and from 0.35 the AL2023 family needs the call regardless.
-  - {job: read, action: "eks:DescribeCluster", on: cluster, feature: eks, effect: fatal, unless: clusterEndpoint is set and no node class uses AL2023, versions: 0.32..}
+  - {job: read, action: "eks:DescribeCluster", on: cluster, feature: eks, effect: fatal, unless: clusterEndpoint is set and no node class uses AL2023, exception: no-cluster-read, versions: 0.32..}
   - {job: read, action: "arc-zonal-shift:GetManagedResource", on: zonal-shift, feature: zonal-shift, effect: fatal, versions: 1.12..}
 
   - {job: profile, action: "iam:GetInstanceProfile", on: profile-name, feature: managed-profile, effect: launch, versions: 0.32..}
@@ -227,8 +244,8 @@ calls:
   - {job: profile, action: "iam:AddRoleToInstanceProfile", on: next-profile, feature: managed-profile, effect: launch, versions: 0.32..}
   - {job: profile, action: "iam:TagInstanceProfile", on: live-profile-tags, feature: managed-profile, effect: launch, versions: "1.0"}
   # Deleting any node class looks for its profiles, even with spec.instanceProfile.
-  - &get {job: profile, action: "iam:GetInstanceProfile", on: profile-name, effect: degraded, without: deleting a node class hangs, unless: &isolated isolatedVPC is set on 1.8.3 or later, versions: 1.7..}
-  - &list {job: profile, action: "iam:ListInstanceProfiles", on: class-profile-path, effect: degraded, without: deleting a node class hangs, unless: *isolated, versions: 1.7..}
+  - &get {job: profile, action: "iam:GetInstanceProfile", on: profile-name, effect: degraded, without: deleting a node class hangs, unless: &isolated isolatedVPC is set on 1.8.3 or later, exception: isolated-vpc, exception_versions: 1.8.3.., versions: 1.7..}
+  - &list {job: profile, action: "iam:ListInstanceProfiles", on: class-profile-path, effect: degraded, without: deleting a node class hangs, unless: *isolated, exception: isolated-vpc, exception_versions: 1.8.3.., versions: 1.7..}
   - &collect {<<: *list, on: profile-path, without: unused instance profiles pile up}
   # Earlier patches make these calls in an isolated VPC too.
   - {<<: *get, unless: "", versions: 1.7..1.8.2}

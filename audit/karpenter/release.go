@@ -57,12 +57,16 @@ type Event struct {
 
 // dataFile is the content of karpenter.yaml.
 type dataFile struct {
-	Known                Range            `yaml:"known"`
-	Eras                 []Era            `yaml:"eras"`
-	Tags                 []knownTag       `yaml:"tags"`
-	VersionMarkers       []versionMarker  `yaml:"version_markers"`
-	AssumedVersions      []assumedVersion `yaml:"assumed_versions"`
-	DisablesMetadataTags Range            `yaml:"disables_metadata_tags"`
+	GlobalSettings       Range                    `yaml:"global_settings"`
+	AssumeRole           Range                    `yaml:"assume_role"`
+	Claims               Range                    `yaml:"claims"`
+	DefaultDisks         map[string][]DefaultDisk `yaml:"default_disks"`
+	Known                Range                    `yaml:"known"`
+	Eras                 []Era                    `yaml:"eras"`
+	Tags                 []knownTag               `yaml:"tags"`
+	VersionMarkers       []versionMarker          `yaml:"version_markers"`
+	AssumedVersions      []assumedVersion         `yaml:"assumed_versions"`
+	DisablesMetadataTags Range                    `yaml:"disables_metadata_tags"`
 	Release              `yaml:",inline"`
 }
 

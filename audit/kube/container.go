@@ -96,6 +96,7 @@ func (c container) settings() snapshot.ControllerSettings {
 		HasEndpoint:      isSet(c.setting("CLUSTER_ENDPOINT")),
 		IsolatedVPC:      asBool(c.setting("ISOLATED_VPC")),
 		EKSControlPlane:  asBool(c.setting("EKS_CONTROL_PLANE")),
+		DisableDryRun:    asBool(c.setting("DISABLE_DRY_RUN")),
 		ZonalShift:       asBool(c.setting("ENABLE_ZONAL_SHIFT")),
 		ReservedCapacity: asBool(featureGate(c.setting("FEATURE_GATES"), "ReservedCapacity")),
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
@@ -41,6 +42,14 @@ func (c container) splitImage() (repository, tag string) {
 	return folder + name, tag
 }
 
+// versionIn drops what else a tag or label holds, but for a placeholder, which is reported.
+func versionIn(text string) string {
+	if version, err := karpenter.ParseVersion(text); err == nil {
+		return version.String()
+	}
+	return placeholder.FindString(text)
+}
+
 func (o *Objects) addDeployment(from object) error {
 	var in struct {
 		envelope
@@ -65,7 +74,7 @@ func (o *Objects) addDeployment(from object) error {
 	_, tag := controller.splitImage()
 	o.Deployments = append(o.Deployments, snapshot.Deployment{
 		Namespace: meta.Namespace, Name: meta.Name, ServiceAccount: pod.serviceAccount(meta.Namespace),
-		ImageTag: tag, VersionLabel: meta.Labels.Version, ScaledToZero: in.Spec.Replicas != nil && *in.Spec.Replicas == 0,
+		ImageTag: versionIn(tag), VersionLabel: versionIn(meta.Labels.Version), ScaledToZero: in.Spec.Replicas != nil && *in.Spec.Replicas == 0,
 		Settings: controller.settings(), Credentials: controller.credentials(),
 		UsesKubeconfig: controller.has("KUBECONFIG") || controller.flag("kubeconfig").Found(),
 	})

@@ -90,10 +90,10 @@ spec:
 `).Deployments[0]
 	off := snapshot.Missing[bool]()
 	same(t, "deployment", snapshot.Deployment{
-		Namespace: "infra", Name: "nodes", ServiceAccount: "infra:default", ImageTag: "v0.34.1",
+		Namespace: "infra", Name: "nodes", ServiceAccount: "infra:default", ImageTag: "0.34.1",
 		Settings: snapshot.ControllerSettings{
 			ClusterName: snapshot.Have("prod"), Region: snapshot.Missing[string](), AssumeRole: snapshot.Missing[string](),
-			IsolatedVPC: snapshot.Have(true), ReservedCapacity: snapshot.Have(false), HasEndpoint: off, EKSControlPlane: off, ZonalShift: off,
+			IsolatedVPC: snapshot.Have(true), ReservedCapacity: snapshot.Have(false), HasEndpoint: off, EKSControlPlane: off, ZonalShift: off, DisableDryRun: off,
 		},
 	}, d)
 }

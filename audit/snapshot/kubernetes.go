@@ -59,7 +59,7 @@ type Deployment struct {
 	Namespace      string         `json:"namespace"`
 	Name           string         `json:"name"`
 	ServiceAccount ServiceAccount `json:"serviceAccount"`
-	// ImageTag and VersionLabel are two signs of the version, and need not be one.
+	// ImageTag and VersionLabel each hold the version that it names, if any.
 	ImageTag     string `json:"imageTag,omitempty"`
 	VersionLabel string `json:"versionLabel,omitempty"`
 	// ScaledToZero says that it asks for no pod.
@@ -118,6 +118,7 @@ type ControllerSettings struct {
 	HasEndpoint      Lookup[bool] `json:"hasEndpoint,omitzero"`
 	IsolatedVPC      Lookup[bool] `json:"isolatedVpc,omitzero"`
 	EKSControlPlane  Lookup[bool] `json:"eksControlPlane,omitzero"`
+	DisableDryRun    Lookup[bool] `json:"disableDryRun,omitzero"`
 	ZonalShift       Lookup[bool] `json:"zonalShift,omitzero"`
 	ReservedCapacity Lookup[bool] `json:"reservedCapacity,omitzero"`
 	// Only the ConfigMap has these two.

@@ -59,6 +59,8 @@ const (
 	AssociationQuery     QueryKind = "eks:DescribePodIdentityAssociation" // a ServiceAccount
 	AccessEntryQuery     QueryKind = "eks:DescribeAccessEntry"            // a role's ARN
 	AddonQuery           QueryKind = "eks:DescribeAddon"                  // a name
+	// KubernetesQuery is answered by the cluster's own API, and so has no IAM action.
+	KubernetesQuery QueryKind = KubernetesOperation + "connect"
 
 	QueueQuery  QueryKind = "sqs:GetQueueAttributes"  // a name
 	EventsQuery QueryKind = "cloudtrail:LookupEvents" // a role's ARN, or empty for any role

@@ -28,6 +28,9 @@ type Region struct {
 	// ClusterNames lists all EKS clusters, and EKS holds what was read of them.
 	ClusterNames Lookup[[]string]       `json:"eksClusterNames,omitzero"`
 	EKS          map[string]*EKSCluster `json:"eksClusters,omitempty"`
+	// Kubernetes is keyed by cluster name, on EKS or not. It is Absent where the scanner
+	// has no access entry.
+	Kubernetes map[string]Lookup[Kubernetes] `json:"kubernetes,omitempty"`
 
 	// Queues is keyed by name.
 	Queues map[string]Queue `json:"queues,omitempty"`

@@ -19,7 +19,7 @@ import (
 type auditFlags struct {
 	audit.Options
 	controllerRoles, versions, context []string
-	policies, addedPolicies            []string
+	policies, addedPolicies, manifests []string
 	snapshot, plan, rules              path
 	stdin                              standardInput
 	config                             path
@@ -38,10 +38,13 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.versions, "karpenter-version", nil, "the running or next version, as `[CLUSTER=]VERSION`; repeatable")
 	flags.StringArrayVar(&f.context, "context", nil, "a condition key that AWS cannot show, as `KEY=VALUE`, or KEY= if absent; repeatable")
 	flags.BoolVar(&f.SkipSCPs, "skip-scps", false, "judge as if no service control policy applied")
+	flags.StringArrayVar(&f.KubeContexts, "kube-context", nil, "read this kubeconfig `context`; repeatable (default: each EKS cluster with an access entry)")
+	flags.BoolVar(&f.SkipKubernetes, "skip-kubernetes", false, "read no Kubernetes API")
 	flags.Var(&f.snapshot, "snapshot", "judge this `file` from karpaudit collect, not AWS")
 	flags.StringArrayVar(&f.policies, "policy", nil, "judge as if `ROLE=FILE` were the role's only policy; repeatable")
 	flags.StringArrayVar(&f.addedPolicies, "add-policy", nil, "judge as if the role also had `ROLE=FILE`; repeatable")
 	flags.Var(&f.plan, "plan", "judge the account after this `file` from terraform show -json, or - for standard input")
+	flags.StringArrayVar(&f.manifests, "manifests", nil, "judge as if the objects in this file, folder or - were applied (`path`); repeatable")
 	flags.BoolVar(&f.Org, "org", false, "every active account of the organization")
 	flags.StringSliceVar(&f.Accounts, "account", nil, "this account `ID`; repeatable")
 	flags.StringVar(&f.AssumeRole, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
@@ -57,7 +60,7 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 // refuseEmptyFlags keeps an unset shell variable, as in --profile "$NAME", from
 // turning a gate into a different scan that may pass.
 func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
-	for _, name := range []string{"profile", "region", "cluster", "account", "output"} {
+	for _, name := range []string{"profile", "region", "cluster", "account", "kube-context", "output"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return fmt.Errorf("--%s is empty", name)
 		}
@@ -104,6 +107,9 @@ func (f *auditFlags) options() (o audit.Options, err error) {
 	if o.AddedPolicies, err = readRoleFiles("--add-policy", f.addedPolicies); err != nil {
 		return o, err
 	}
+	if o.Manifests, err = audit.ReadManifests(f.manifests, func() (*audit.File, error) { return f.stdin.read("--manifests", audit.MaxManifestsSize) }); err != nil {
+		return o, err
+	}
 	if o.Rules, err = f.rules.folder(); err != nil {
 		return o, err
 	}
@@ -119,6 +125,9 @@ func (f *auditFlags) inputFiles(o audit.Options) []string {
 	names := []string{string(f.snapshot), string(f.plan), string(f.config)}
 	for _, policy := range slices.Concat(o.Policies, o.AddedPolicies) {
 		names = append(names, policy.Name)
+	}
+	for _, manifest := range o.Manifests {
+		names = append(names, manifest.Name)
 	}
 	rules, _ := audit.RuleFiles(o.Rules) // The scan fails on the same error, before it writes.
 	for _, rule := range rules {

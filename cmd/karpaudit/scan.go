@@ -49,6 +49,7 @@ Exit codes:
 	formatFlag(cmd, &s.format, namesOf(render.Formats())...)
 	s.output.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("plan", "baseline")
+	cmd.MarkFlagsMutuallyExclusive("manifests", "baseline")
 	return cmd
 }
 

@@ -36,17 +36,22 @@ func (c *cloud) createCluster(name, terminateIf string) []string {
 		*provider, strings.TrimPrefix(*issuer, "https://")))}))
 	c.setControllerPolicy(name, terminateIf)
 
-	node := new(name + "-node")
+	c.createNodeRole(name + "-node")
+
+	nodes := []string{c.launchNode(name, 17), c.launchNode(name, 18)}
+	slices.Sort(nodes)
+	return nodes
+}
+
+// createNodeRole also makes an instance profile of the same name.
+func (c *cloud) createNodeRole(name string) {
+	ctx, roles, node := c.t.Context(), iam.NewFromConfig(c.config), &name
 	must(roles.CreateRole(ctx, &iam.CreateRoleInput{RoleName: node, AssumeRolePolicyDocument: trusts("ec2")}))
 	must(roles.PutRolePolicy(ctx, &iam.PutRolePolicyInput{
 		RoleName: node, PolicyName: new("node"), PolicyDocument: new(string(must(os.ReadFile("testdata/node.json")))),
 	}))
 	must(roles.CreateInstanceProfile(ctx, &iam.CreateInstanceProfileInput{InstanceProfileName: node}))
 	must(roles.AddRoleToInstanceProfile(ctx, &iam.AddRoleToInstanceProfileInput{InstanceProfileName: node, RoleName: node}))
-
-	nodes := []string{c.launchNode(name, 17), c.launchNode(name, 18)}
-	slices.Sort(nodes)
-	return nodes
 }
 
 // createControlPlane returns the new cluster's OIDC issuer.

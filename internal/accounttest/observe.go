@@ -107,6 +107,11 @@ func (a *Account) Answer(seen *snapshot.Account, q snapshot.Query) {
 		a.answerGlobal(seen, q)
 	case q.IsAboutEncryption():
 		a.answerEncryption(&seen.Regions[q.Region].Encryption, q)
+	case q.Kind == snapshot.KubernetesQuery:
+		// A test that gives the cluster no objects is one of a scan that reads none.
+		held := a.Regions[q.Region].Kubernetes[q.Cluster]
+		held.State = cmp.Or(held.State, snapshot.Skipped)
+		snapshot.Put(&seen.Regions[q.Region].Kubernetes, q.Cluster, held)
 	case q.Cluster == "":
 		a.answerRegional(seen.Regions[q.Region], q)
 	default:

@@ -33,11 +33,12 @@ var eksHandlers = map[string]handler{
 		names, next := page(r, lists.Filter(lists.Keys(clusters), func(name string) bool { return clusters[name].ControlPlane.Found() }), "nextToken", "maxResults")
 		return object{"clusters": names, "nextToken": next}
 	},
-	"DescribeCluster": withCluster(func(_ *request, c *snapshot.EKSCluster, name string) any {
+	"DescribeCluster": withCluster(func(r *request, c *snapshot.EKSCluster, name string) any {
 		plane := c.ControlPlane.Value
 		return object{"cluster": object{
 			"name": name, "version": plane.Version, "createdAt": plane.CreatedAt.Unix(), "identity": object{"oidc": object{"issuer": "https://" + plane.Issuer}},
 			"kubernetesNetworkConfig": object{"ipFamily": plane.IPFamily}, "accessConfig": object{"authenticationMode": plane.AuthenticationMode},
+			"endpoint": r.Endpoints[name].URL, "certificateAuthority": object{"data": r.Endpoints[name].Authority},
 			"computeConfig":      object{"enabled": plane.AutoMode, "nodePools": plane.AutoModeConfig.BuiltInPools, "nodeRoleArn": plane.AutoModeConfig.NodeRole},
 			"roleArn":            plane.AutoModeConfig.ClusterRole,
 			"resourcesVpcConfig": object{"vpcId": plane.VPC, "subnetIds": plane.Subnets, "clusterSecurityGroupId": plane.SecurityGroup},

@@ -44,6 +44,8 @@ type Server struct {
 	Suspended []string
 	// ExactIDs makes EC2's instance-id filter take no wildcards.
 	ExactIDs bool
+	// Endpoints holds the Kubernetes APIs of EKS clusters, by name.
+	Endpoints map[string]Endpoint
 
 	world   *snapshot.Snapshot
 	http    *httptest.Server
@@ -52,6 +54,12 @@ type Server struct {
 	mu     sync.Mutex
 	faults []*Fault
 	calls  []Call
+}
+
+// Endpoint is a Kubernetes API, with its certificate authority in PEM.
+type Endpoint struct {
+	URL       string
+	Authority []byte
 }
 
 // Call is a request that the server got.

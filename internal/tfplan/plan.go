@@ -28,6 +28,9 @@ type Plan struct {
 	// Unsupported are those that the plan changes and that can affect what is audited,
 	// but whose values this package does not read.
 	Unsupported []*Resource
+	// Manifests and HelmReleases are what it changes in Kubernetes.
+	Manifests    []Manifest
+	HelmReleases []HelmRelease
 	// instances holds the resources that exist after apply, by the address of
 	// their block. Of other types it holds those with values yet to be known.
 	instances map[string][]*Resource
@@ -146,6 +149,7 @@ func newPlan(file *planFile) *Plan {
 			continue
 		}
 		r.config = p.config.resource(r.Module, r.block)
+		p.addKubernetes(r)
 
 		_, supported := keptAttributes[r.Type]
 		if supported {

@@ -121,6 +121,9 @@ type Resource struct {
 	// location is where the resource's own ARN says that it is, if it has one yet.
 	location Location
 	config   resourceConfig
+	// manifest and release are set only if the plan changes one in Kubernetes.
+	manifest *Manifest
+	release  *HelmRelease
 }
 
 // Changes reports whether the plan writes the attribute.
@@ -202,7 +205,7 @@ func (c *resourceChange) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 	attributes, supported := keptAttributes[r.Type]
 	if !supported {
 		c.unsupported = r.isUnsupported(data)
-		return nil
+		return r.readKubernetes(data, decoder.Options())
 	}
 	if !known {
 		return errUnknownAction

@@ -23,6 +23,14 @@ type Cluster struct {
 	Controller Controller `json:"controller"`
 	// Host is the cluster in which the controller's pod runs: this one, or a hub.
 	Host Host `json:"host"`
+	// Pod is left out unless Kubernetes or a manifest shows the controller.
+	Pod         *Pod        `json:"pod,omitzero"`
+	NodeClasses []NodeClass `json:"node_classes"`
+	// MissingClasses holds, by pool, the class that it names and that does not exist.
+	MissingClasses map[string]string `json:"missing_classes"`
+	// GrantedQueue is the name of the only queue that the controller's policies name, if its
+	// settings were read. They may name another, or none.
+	GrantedQueue string `json:"granted_queue"`
 	// NameConflicts are controllers that work under a cluster name which is not their own.
 	NameConflicts []NameConflict `json:"name_conflicts"`
 	// Features holds on for each optional feature that some class or pool uses, off if
@@ -78,6 +86,8 @@ type EKS struct {
 	CNISubnetDiscovery bool `json:"cni_subnet_discovery"`
 	// AccessEntries holds each node role's entry, by the role's ARN.
 	AccessEntries map[string]AccessEntry `json:"access_entries"`
+	// AWSAuth holds each node role's row in the aws-auth ConfigMap, by the role's ARN.
+	AWSAuth map[string]AWSAuthRow `json:"aws_auth"`
 }
 
 // Host is the cluster in which the controller's pod runs.
@@ -151,6 +161,10 @@ func (v *View) cluster(c *install.Install) Cluster {
 		EKS:              describeEKS(c),
 		Controller:       Controller{State: stateOf(c.Controller.State), Role: c.Controller.Value, FoundBy: string(c.Controller.Source)},
 		Host:             describeHost(c),
+		Pod:              describePod(c.Pod),
+		NodeClasses:      v.nodeClasses(c),
+		MissingClasses:   c.MissingClasses,
+		GrantedQueue:     c.GrantedQueue,
 		NameConflicts:    lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
 		Features:         clusterFeatures(c),
 		PassedRoles:      c.PassedRoles,
@@ -201,10 +215,12 @@ func describeEKS(c *install.Install) EKS {
 		CNIVersion:         c.CNIAddon.Value.Version,
 		CNISubnetDiscovery: !c.CNIAddon.Value.NoSubnetDiscovery,
 		AccessEntries:      map[string]AccessEntry{},
+		AWSAuth:            map[string]AWSAuthRow{},
 	}
 	for _, role := range c.NodeRoles.Value {
 		entry, policies := c.AccessEntries[role], c.AccessPolicies[role]
 		eks.AccessEntries[role] = AccessEntry{State: stateOf(entry.State), Type: entry.Value, Policies: policies.Value, PoliciesRead: policies.Found()}
+		eks.AWSAuth[role] = AWSAuthRow{State: stateOf(c.AWSAuth[role].State), Groups: c.AWSAuth[role].Value.Groups}
 	}
 	return eks
 }

@@ -91,13 +91,14 @@ func (v *View) groupLaunches(c *install.Install, signatures signatures) []Launch
 			continue
 		}
 		first := &groups[at]
+		first.Classes = append(first.Classes, launch.Classes...)
 		first.Pools, first.Images = append(first.Pools, launch.Pools...), append(first.Images, launch.Images...)
 		first.InstanceTypes = append(first.InstanceTypes, launch.InstanceTypes...)
 		first.Subnets, first.SecurityGroups = append(first.Subnets, launch.Subnets...), append(first.SecurityGroups, launch.SecurityGroups...)
 	}
 	for i := range groups {
 		launch := &groups[i]
-		launch.Pools, launch.Images = lists.Set(launch.Pools), lists.Set(launch.Images)
+		launch.Pools, launch.Classes, launch.Images = lists.Set(launch.Pools), lists.Set(launch.Classes), lists.Set(launch.Images)
 		launch.InstanceTypes = lists.Set(launch.InstanceTypes)
 		launch.Subnets, launch.SecurityGroups = lists.Set(launch.Subnets), lists.Set(launch.SecurityGroups)
 	}

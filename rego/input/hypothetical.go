@@ -104,6 +104,9 @@ func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Ins
 		Node:             v.node(c, &model, node, era),
 		Template:         next(v.account.ARN("ec2", c.Region, "launch-template/"+nextTemplateID), c.Region, union(tags, names.Tags(era.Template))),
 	}
+	if class.Source != "" {
+		launch.Classes = []string{class.Name}
+	}
 	if len(era.Profile) > 0 {
 		path := names.Fill(era.ProfilePath)
 		if path != "" {
@@ -111,6 +114,9 @@ func (v *View) launch(c *install.Install, pool *install.Pool, like *snapshot.Ins
 		}
 		arn := v.account.ARN("iam", "", "instance-profile/"+path+names.Fill(cmp.Or(era.ProfilePrefix, "{cluster}_"))+"0000000000000000000")
 		launch.Profile = new(next(arn, iam.EndpointRegion(v.account.Partition), union(class.Tags.Requested, names.Tags(era.Profile))))
+		if model.Profile == "" && class.Source != "" && class.Features.State(karpenter.FeatureManagedProfile) == install.On {
+			setKnown(launch.Node.Context, "ec2:InstanceProfile", arn)
+		}
 	}
 	return launch
 }

@@ -143,6 +143,8 @@ type Launch struct {
 	Pool string `json:"pool"`
 	// Pools are all whose next launch is like this one.
 	Pools []string `json:"pools"`
+	// Classes are the node classes of those launches, where Kubernetes or a manifest shows them.
+	Classes []string `json:"classes"`
 	// Tags are those that the launch asks for.
 	Tags map[string]string `json:"tags"`
 	// UnconfirmedTags are keys of Tags that another tool may add after launch instead.

@@ -31,6 +31,8 @@ type Node struct {
 	Unjoined bool `json:"unjoined"`
 	// Starting says that it is minutes old, and may yet get what it lacks.
 	Starting bool `json:"starting"`
+	// Unclaimed says that the node claims were read, and none owns it.
+	Unclaimed bool `json:"unclaimed"`
 	// MissingTags are those that the controller would add to it after launch.
 	MissingTags map[string]string `json:"missing_tags"`
 }
@@ -69,6 +71,7 @@ func (v *View) node(c *install.Install, live *snapshot.Instance, resource Resour
 		PlacementGroup:      live.PlacementGroup,
 		Windows:             live.Windows,
 		Unjoined:            c.Unjoined[live.ID],
+		Unclaimed:           c.IsUnclaimed(live.ID),
 		MissingTags:         era.Missing(resource.Tags, names),
 	}
 }

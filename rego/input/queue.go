@@ -20,6 +20,8 @@ type Queue struct {
 	// Rules are the EventBridge rules that target the queue.
 	Rules      []EventRule `json:"rules"`
 	RulesState State       `json:"rules_state"`
+	// InSettings says that the controller's settings were read, and name it.
+	InSettings bool `json:"in_settings"`
 	// FedBeforeChange says that rules fed the cluster's queue before the plan or policy being judged.
 	FedBeforeChange bool `json:"fed_before_change"`
 }
@@ -57,6 +59,7 @@ func (v *View) queue(c *install.Install) *Queue {
 		KMSKey:          live.Attributes.Value.KMSKey,
 		Rules:           lists.Map(live.Rules.Value, func(rule snapshot.EventRule) EventRule { return v.eventRule(c, rule) }),
 		RulesState:      stateOf(live.Rules.State),
+		InSettings:      c.Queue.Source == install.FromKubernetes,
 		FedBeforeChange: c.QueueFedBeforeChange,
 	}
 	if document := live.Attributes.Value.Policy; document != "" || !live.Attributes.Found() {

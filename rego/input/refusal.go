@@ -1,6 +1,7 @@
 package input
 
 import (
+	"strings"
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
@@ -13,8 +14,10 @@ type Refusal struct {
 	Action string    `json:"action"`
 	At     time.Time `json:"at"`
 	Code   string    `json:"code"`
-	// Source is where it was seen: cloudtrail.
+	// Source is where it was seen: cloudtrail or kubernetes.
 	Source install.Source `json:"source"`
+	// Object is the class or claim whose status shows it, such as "NodeClaim a", or empty.
+	Object string `json:"object"`
 	// InvokedBy is the service that made the call with the controller's rights, or empty.
 	InvokedBy string `json:"invoked_by"`
 	// DeniedAction is the one that AWS's message names, such as iam:PassRole, or else Action.
@@ -35,6 +38,7 @@ func describeRefusal(refusal install.Refusal) Refusal {
 	denial := refusal.Denial
 	return Refusal{
 		Action: refusal.Action, At: refusal.At, Code: refusal.ErrorCode, State: refusal.State, Source: refusal.Source, InvokedBy: refusal.InvokedBy,
+		Object:       strings.TrimSpace(refusal.Object.String()),
 		DeniedAction: denial.Action, Resource: denial.Resource, Layer: denial.Layer, Explicit: denial.Explicit,
 	}
 }

@@ -40,7 +40,7 @@ func newPolicySignatures(v *View) *policySignatures {
 // would take most of a scan's time.
 func (s *policySignatures) ofNode(c *install.Install, node *snapshot.Instance) []byte {
 	s.buf.Reset()
-	s.write(node.Profile, node.Metadata.Tokens, strconv.FormatBool(node.Spot), strconv.FormatBool(node.Windows), strconv.FormatBool(c.Unjoined[node.ID]),
+	s.write(node.Profile, node.Metadata.Tokens, strconv.FormatBool(node.Spot), strconv.FormatBool(c.IsUnclaimed(node.ID)), strconv.FormatBool(node.Windows), strconv.FormatBool(c.Unjoined[node.ID]),
 		strconv.FormatBool(node.CapacityReservation != ""), strconv.FormatBool(node.PlacementGroup != ""),
 		strconv.FormatBool(s.view.resolved.Settings.IsStarting(node)), strconv.Itoa(s.classifier.Resource(s.view.instanceARN(c, node.ID))))
 	for key, value := range conditionKeys(node) {

@@ -17,11 +17,12 @@ func TestEveryFieldIsInASignature(t *testing.T) {
 	inSignature := []string{
 		"Resource", "Node", "Template", "Profile", "ARN", "Tags", "UnknownTags", "Context", "Spot", "CapacityReservation",
 		"PlacementGroup", "Windows", "Unjoined", "MissingTags", "UnconfirmedTags", "TagsGuessed", "Features", "Subnets", "SecurityGroups", "Images",
-		"Starting", "Volumes", "NetworkInterface",
+		"Starting", "Volumes", "NetworkInterface", "Unclaimed",
 	}
 	leftOut := map[string]string{
 		"ID": "a group lists those of all its members", "Count": "it is the group's size", "Pools": "a group lists them all",
-		"Pool": "it is one of the tags", "Region": "it is the cluster's", "TagsUnread": "it is never set on these",
+		"Classes": "a group lists them all",
+		"Pool":    "it is one of the tags", "Region": "it is the cluster's", "TagsUnread": "it is never set on these",
 		"InstanceTypes": "a group lists them all",
 		"ProfileState":  "it follows from the profile", "Role": "it follows from the profile",
 	}

@@ -137,7 +137,7 @@ func describeVersion(c *install.Install) Karpenter {
 		LeavesProvisioners: version.LeavesProvisioners,
 		PoolKey:            version.Era.PoolKey,
 		ProfilePath:        karpenter.Names{Cluster: c.NameSetting, Region: c.Region}.Fill(version.Era.ProfilePath),
-		Release:            karpenter.ReleaseOf(version.Judged, c.NameSetting),
+		Release:            karpenter.ReleaseOf(version.Judged, c.NameSetting).Given(c.Exceptions, version.Judged),
 	}
 }
 

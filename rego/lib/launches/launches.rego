@@ -7,7 +7,7 @@ import data.lib.features
 
 # METADATA
 # description: The attempts behind one call, for each pool's next launch.
-of(call) := [object.union(attempt, {"pool": real.pool, "pools": real.pools}) |
+of(call) := [object.union(attempt, {"pool": real.pool, "pools": real.pools, "classes": object.get(real, "classes", [])}) |
 	some real in features.launches_of(call)
 	launch := _with_disks_of(call, _as_made_by(call.job, real))
 	some certain in array.concat(_creations(call, launch), _references(call, launch))

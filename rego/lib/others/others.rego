@@ -56,6 +56,8 @@ _own_queue_names contains text.name(peer.queue) if {
 	peer.queue != ""
 }
 
+_own_queue_names contains input.cluster.granted_queue if input.cluster.granted_queue != ""
+
 # Installers name the queue after the cluster, and some add a suffix that their policy leaves open.
 _own_queue_names contains sprintf(pattern, [name]) if {
 	some name in _served

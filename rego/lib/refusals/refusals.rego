@@ -12,7 +12,10 @@ cited(actions) := [citation(refusal) | some refusal in current; refusal.denied_a
 
 # METADATA
 # description: A refusal as a finding's evidence lists it.
-citation(refusal) := {"action": refusal.denied_action, "at": refusal.at, "code": refusal.code}
+citation(refusal) := object.union(
+	{"action": refusal.denied_action, "at": refusal.at, "code": refusal.code},
+	{"object": refusal.object | refusal.object != ""},
+)
 
 # METADATA
 # description: |

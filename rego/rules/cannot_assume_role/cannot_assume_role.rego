@@ -25,10 +25,18 @@ checks contains _missing_role(input.cluster.controller.role) if {
 
 checks contains result if some result in _results
 
-# In order: an association decides; IRSA that works is enough; anything unread leaves
-# it open; then IRSA that is meant but broken, and last a role that no pod can reach.
+checks contains result if some result in _pod_findings
+
+# In order: what the pod shows decides; then an association does; IRSA that works is enough;
+# anything unread leaves it open; then IRSA that is meant but broken, and last a role that no pod can reach.
 _results := check.or_pass(_auto_mode_findings) if {
 	input.karpenter.auto_mode
+	input.controller
+} else := {_without_credentials} if {
+	_without_credentials
+} else := check.or_pass(_irsa_findings(entrance.host_provider)) if {
+	_pod.credentials.source == "irsa"
+	input.cluster.host.eks == "found"
 	input.controller
 } else := check.or_pass(_pod_identity_findings) if {
 	input.controller.pod_identity.state == "found"

@@ -35,14 +35,14 @@ _provider_findings(arn) := {check.unread("the OIDC provider")} if {
 	not "sts.amazonaws.com" in _provider(arn).client_ids
 } else := set()
 
-# AWS cannot show the pod's service account, so any that the policy names will do.
+# Unless Kubernetes shows the pod's service account, any that the policy names will do.
 _web_identity_findings(provider) := set() if {
 	some token in _tokens(provider)
 	iam.admits(input.controller.trust, token.caller, token.attempts[0].request).verdict == "allowed"
 } else := {check.cured_by(check.finding(group, message), remedy) |
 	token := _tokens(provider)[0]
 	some group in causes.refused(input.controller.arn, input.controller.trust, token.caller, token.attempts)
-	message := sprintf("The cluster's service accounts %s assume %s through IRSA.", [text.cannot(group), input.controller.name])
+	message := sprintf("%s %s assume %s through IRSA.", [_who, text.cannot(group), input.controller.name])
 	remedy := sprintf(
 		"Trust %s for sts:AssumeRoleWithWebIdentity, with :aud sts.amazonaws.com and :sub Karpenter's service account.",
 		[provider],
@@ -50,14 +50,24 @@ _web_identity_findings(provider) := set() if {
 }
 
 _tokens(provider) := [entrance.by_irsa(input.controller, provider, subject, audience) |
-	some subject in array.concat(_subjects, ["system:serviceaccount:kube-system:karpenter"])
+	some subject in _subjects
 	some audience in array.concat(["sts.amazonaws.com"], [id |
 		input.cluster.host.eks == "absent"
 		some id in _provider(provider).client_ids
 	])
 ]
 
-_subjects := [subject |
+_pod_subject := concat(":", ["system:serviceaccount", _service_account])
+
+default _who := "The cluster's service accounts"
+
+_who := sprintf("Karpenter's pod, as %s,", [_pod_subject])
+
+_subjects := [_pod_subject] if {
+	_pod_subject
+} else := array.concat(_subjects_in_policy, ["system:serviceaccount:kube-system:karpenter"])
+
+_subjects_in_policy := [subject |
 	some example in iam.trusted(input.controller.trust, "sts:AssumeRoleWithWebIdentity")
 	some key, values in example.context
 	endswith(key, ":sub")

@@ -22,10 +22,26 @@ checks := check.or_pass(_findings) | calls.optional({"launch"}) if input.control
 _findings contains check.finding(_with_auto_mode_remedy(group), message) if {
 	some group in causes.denied(input.controller, calls.needed({"launch", "validate"}))
 	message := sprintf("%s %s %s%s: that takes %s on %s.", [
-		text.release, text.cannot(group), _goal(group), _where(group),
+		text.release, text.cannot(group), _goal(group), concat("", [_where(group), _of_classes(group)]),
 		text.list(group.evidence.actions),
 		text.list({attempt.label | some attempt in group.attempts}),
 	])
+}
+
+_findings contains check.fail(concat(":", ["missing-profile", class.name]), message, {"remedy": remedy}) if {
+	some class in input.cluster.node_classes
+	class.missing_profile != ""
+	message := sprintf("The node class %s names the instance profile %s, which does not exist.", [
+		class.name,
+		text.name(class.missing_profile),
+	])
+	remedy := "Create the profile, or correct the class's instanceProfile."
+}
+
+_findings contains check.fail(concat(":", ["missing-class", pool]), message, {"severity": "medium", "remedy": remedy}) if {
+	some pool, class in input.cluster.missing_classes
+	message := sprintf("The pool %s names the node class %s, which does not exist.", [pool, class])
+	remedy := "Create the class, or correct the pool's reference to it."
 }
 
 _goal(group) := "validate its node classes, and so launch nodes" if {
@@ -36,6 +52,7 @@ _goal(group) := "validate its node classes, and so launch nodes" if {
 
 _where(group) := " of a node class that has none just now" if {
 	count(_pools(group.attempts)) == 0
+	count(_classes(group)) == 0
 	count(_pools(input.hypothetical.launches)) > 0
 } else := sprintf(" in the pool %s", [text.list(pools)]) if {
 	pools := _pools(group.attempts)
@@ -43,7 +60,16 @@ _where(group) := " of a node class that has none just now" if {
 	pools != _pools(input.hypothetical.launches)
 } else := sprintf(" in the pools %s", [text.list(pools)]) if {
 	pools := _pools(group.attempts)
+	count(pools) > 1
 	pools != _pools(input.hypothetical.launches)
 } else := ""
+
+_of_classes(group) := "" if {
+	count(_classes(group)) == 0
+} else := sprintf(" with the node class %s", [text.list(_classes(group))]) if {
+	count(_classes(group)) == 1
+} else := sprintf(" with the node classes %s", [text.list(_classes(group))])
+
+_classes(group) := {class | some attempt in group.attempts; some class in attempt.classes}
 
 _pools(launches) := {pool | some launch in launches; some pool in launch.pools}

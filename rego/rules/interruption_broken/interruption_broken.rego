@@ -55,6 +55,7 @@ default _missing_queue := {"severity": "medium", "effect": ""}
 _missing_queue := {"severity": "low", "effect": ""} if {
 	[_queue.rules_state, _queue.rules] == ["found", []]
 	not _queue.fed_before_change
+	not _queue.in_settings
 } else := {"severity": "critical", "effect": " It exits at start."} if {
 	some call in input.karpenter.calls
 	[call.job, call.effect] == ["interruption", "fatal"]

@@ -69,6 +69,16 @@ _findings contains check.fail("access-entry", message, {"role": role.arn, "remed
 	remedy := sprintf("Give the role an access entry of type EC2_LINUX (EC2_WINDOWS for Windows) in %s.", [input.cluster.name])
 }
 
+_findings contains check.fail("aws-auth", message, {"role": role.arn, "remedy": remedy}) if {
+	some role in node_rights.roles
+	_eks.access_entries[role.arn].state == "absent"
+	message := sprintf("The node role %s has no access entry and %s, so the cluster turns its nodes away.", [
+		role.name,
+		_row_fault(_eks.aws_auth[role.arn]),
+	])
+	remedy := "Map the role's ARN, without its path, in aws-auth to the groups system:bootstrappers and system:nodes."
+}
+
 _findings contains check.unread("the access entries") if {
 	_eks.authentication_mode in {"API", "API_AND_CONFIG_MAP"}
 	some role in node_rights.roles
@@ -120,12 +130,20 @@ _entry_fault(entry) := sprintf("has an access entry of type %s, not EC2_LINUX", 
 	not entry.type in _node_entry_types
 }
 
+_row_fault(row) := "no row in aws-auth" if row.state == "absent"
+
+_row_fault(row) := "its row in aws-auth lacks the group system:nodes" if {
+	row.state == "found"
+	not "system:nodes" in row.groups
+}
+
 _node_entry_types := {"EC2_LINUX", "EC2_WINDOWS"} | {"EC2" | _eks.auto_mode}
 
-_notes contains check.skip("The aws-auth ConfigMap is not in AWS's APIs, so the node role's row in it was not checked.") if {
+_notes contains check.skip("The aws-auth ConfigMap was not read, so the node role's row in it was not checked.") if {
 	not input.karpenter.auto_mode
 	_eks.state == "found"
 	_eks.authentication_mode != "API"
-	some entry in _eks.access_entries
+	some role, entry in _eks.access_entries
 	entry.state != "found"
+	object.get(_eks, ["aws_auth", role, "state"], "unread") == "unread"
 }

@@ -26,7 +26,12 @@ _findings contains check.fail("", message, {"status": "unknown"}) if {
 	message := "AWSServiceRoleForEC2Spot does not exist, and the controller may be unable to create it. If so, spot launches would fail."
 }
 
-_creation_verdict := iam.decide(input.controller, _creation.request).verdict if input.account.spot_role == "absent"
+_creation_verdict := iam.decide(input.controller, _creation.request).verdict if {
+	input.account.spot_role == "absent"
+	not _no_pool_allows_spot
+}
+
+_no_pool_allows_spot if input.cluster.features.spot == "off"
 
 _creation := attempts.on_arn(
 	"iam:CreateServiceLinkedRole",

@@ -8,7 +8,7 @@
 # custom:
 #   severity: critical
 #   controls: [CM-6]
-#   remedy: Read the refusal's message in CloudTrail. If the cause was just repaired, scan again once Karpenter has retried.
+#   remedy: Read the refusal in CloudTrail or Karpenter's log. If the cause was just repaired, scan again once Karpenter has retried.
 package rules.unexplained_refusal
 
 import data.lib.check
@@ -51,7 +51,7 @@ _finding(alike) := {
 	"role": input.controller.arn,
 	"severity": _severity(alike[0]),
 	"message": sprintf("%s shows AWS refusing %s to the controller%s, and no finding accounts for it.", [
-		_sources[alike[0].source],
+		_where_seen(alike[0]),
 		_request(alike[0]),
 		_blamed(alike[0]),
 	]),
@@ -61,7 +61,9 @@ _finding(alike) := {
 	},
 }
 
-_sources := {"cloudtrail": "CloudTrail"}
+_where_seen(refusal) := "CloudTrail" if {
+	refusal.source == "cloudtrail"
+} else := sprintf("The status of %s", [refusal.object])
 
 _request(refusal) := concat("", array.flatten([
 	refusal.denied_action,

@@ -1,0 +1,93 @@
+package audit
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/karpaudit/karpaudit/audit/gap"
+	"github.com/karpaudit/karpaudit/audit/kube"
+	"github.com/karpaudit/karpaudit/audit/propose"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
+)
+
+// kubernetesChange is what the manifests and the plan do to one cluster.
+type kubernetesChange struct {
+	propose.Kubernetes
+	// target is nil if there is nothing to apply, or noTarget says why not.
+	target   *propose.Target
+	noTarget error
+	// hasManifests says that the user has rendered what a plan may leave unknown.
+	hasManifests bool
+}
+
+func parseKubernetes(o Options, plan *propose.Plan) (k kubernetesChange, err error) {
+	if plan != nil {
+		if err := k.AddPlan(plan); err != nil {
+			return k, fmt.Errorf("%s: %w", o.Plan.Name, err)
+		}
+	}
+	var manifests kube.Manifests
+	for _, file := range o.Manifests {
+		if err := manifests.Add(file.Name, file.Text); err != nil {
+			return k, err
+		}
+	}
+	if len(o.Manifests) > 0 && !manifests.HasKarpenter() {
+		names := text.FirstFew(lists.Map(o.Manifests, func(file File) string { return file.Name }), 3)
+		return k, fmt.Errorf("--manifests: %s holds nothing of Karpenter's, such as its Deployment, a node class or a node pool; "+
+			"render a chart or a HelmRelease first", names)
+	}
+	k.Applied.Include(manifests.Objects)
+	k.hasManifests = len(o.Manifests) > 0
+	return k, nil
+}
+
+// findTarget fails only for manifests. The rest of a plan can be judged without its cluster.
+func (a *audit) findTarget(k *kubernetesChange) error {
+	if !k.Changes() {
+		return nil
+	}
+	target, err := k.Target(a.live.accounts, a.options.inScope, len(a.options.Clusters) > 0)
+	switch {
+	case err == nil:
+		k.target = &target
+	case len(a.options.Manifests) > 0:
+		return fmt.Errorf("--manifests: %w", err)
+	default:
+		k.noTarget = err
+	}
+	return nil
+}
+
+func (k kubernetesChange) apply(s *snapshot.Snapshot) *snapshot.Snapshot {
+	if k.target == nil {
+		return s
+	}
+	return k.Apply(s, *k.target)
+}
+
+func (k kubernetesChange) addOpenPoints(s *state, account string) {
+	for _, message := range k.Notes() {
+		s.notes = append(s.notes, snapshot.Note{Account: account, Message: message})
+	}
+	addGap := func(problem string) {
+		s.gaps = append(s.gaps, gap.Gap{Kind: gap.Setting, Account: account, Affects: []gap.Part{gap.Kubernetes}, Operation: "--plan", Error: problem})
+	}
+	if len(k.Unknown) > 0 && !k.hasManifests {
+		addGap(text.List(k.Unknown, "and") + ": known only after apply; render the objects, and pass them to --manifests")
+	}
+	if k.noTarget != nil {
+		addGap("its changes to Kubernetes were not judged: " + k.noTarget.Error())
+	}
+}
+
+func dropKubernetes(s *snapshot.Snapshot) {
+	s.Gaps = lists.Filter(s.Gaps, func(g gap.Gap) bool { return !slices.Equal(g.Affects, []gap.Part{gap.Kubernetes}) })
+	for _, account := range s.Accounts {
+		for _, region := range account.Regions {
+			region.Kubernetes = nil
+		}
+	}
+}

@@ -1,0 +1,210 @@
+package propose
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+
+	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/kube"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
+
+// Kubernetes is what manifests and a plan do to the objects of one cluster.
+type Kubernetes struct {
+	// Applied and Deleted hold the objects. A later one replaces an earlier of its name.
+	Applied, Deleted kube.Manifests
+	// Unknown names what the plan knows only after apply.
+	Unknown []string
+
+	// version is that of the Helm chart that a plan installs, or empty.
+	version string
+	// releaseCluster and planClusters are the cluster names in a plan's Helm values and
+	// in its EKS resources.
+	releaseCluster string
+	planClusters   []string
+	notes          []string
+}
+
+// Changes reports whether there is anything to apply.
+func (k *Kubernetes) Changes() bool {
+	return k.Applied.HasKarpenter() || k.Deleted.HasKarpenter() || k.version != ""
+}
+
+// AddPlan takes in a plan's manifests and its Helm release of Karpenter.
+func (k *Kubernetes) AddPlan(p *Plan) error {
+	for _, m := range p.Manifests {
+		switch {
+		case m.Unknown && karpenter.Mentioned(m.Address+string(m.Before)+string(m.After)):
+			k.Unknown = append(k.Unknown, m.Address)
+		case !m.Unknown:
+			// The old object may be one that the server has since refused, so its faults do not count.
+			_ = k.Deleted.Add(m.Address, m.Before)
+			if err := k.Applied.Add(m.Address, m.After); err != nil {
+				return err
+			}
+		}
+	}
+	for _, release := range p.HelmReleases {
+		if release.Chart != "karpenter" {
+			continue
+		}
+		k.releaseCluster = release.ClusterName
+		if _, err := karpenter.ParseVersion(release.Version); err == nil {
+			k.version = release.Version
+		} else if release.VersionUnknown || release.Version != "" { // a constraint, such as ~1.8
+			k.Unknown = append(k.Unknown, "the version of "+release.Address)
+		}
+		if release.ChangesValues {
+			k.notes = append(k.notes, fmt.Sprintf("The values of %s were not judged. To judge them, pass the output of helm template to --manifests.", release.Address))
+		}
+	}
+	for _, r := range p.Resources {
+		k.planClusters = append(k.planClusters, r.After.TextOf("cluster_name"))
+	}
+	return nil
+}
+
+// Notes says what the change leaves unjudged.
+func (k *Kubernetes) Notes() []string {
+	notes := slices.Clone(k.notes)
+	names := slices.Concat(lists.Map(k.Applied.Classes, classRef), lists.Map(k.Applied.Pools, poolRef))
+	for ref, same := range lists.GroupBy(names, func(ref snapshot.ObjectRef) snapshot.ObjectRef { return ref }) {
+		if len(same) > 1 {
+			notes = append(notes, fmt.Sprintf("The manifests hold %s %d times. Only the last was judged, since it replaces the others.", ref, len(same)))
+		}
+	}
+	for _, pool := range k.Applied.Pools {
+		if pool.Class.Kind == snapshot.KindAutoModeClass {
+			notes = append(notes, fmt.Sprintf("%s is for EKS Auto Mode, whose manifests are not judged.", pool.ObjectRef))
+		}
+	}
+	return lists.Set(notes)
+}
+
+func classRef(class snapshot.NodeClass) snapshot.ObjectRef { return class.ObjectRef }
+
+func poolRef(pool snapshot.NodePool) snapshot.ObjectRef { return pool.ObjectRef }
+
+// Apply returns s with the change made in one cluster. A list that was not read stays
+// Unread, and holds the applied objects alone.
+func (k *Kubernetes) Apply(s *snapshot.Snapshot, target Target) *snapshot.Snapshot {
+	account := editableCopy(s.Account(target.Account))
+	region := account.Regions[target.Region]
+	region.Kubernetes = maps.Clone(region.Kubernetes)
+	held := region.Kubernetes[target.Cluster]
+	objects := &held.Value
+
+	live := objects.Classes.Value
+	classes := lists.Map(k.Applied.Classes, func(class snapshot.NodeClass) snapshot.NodeClass { return withStatus(class, live) })
+	applyTo(&objects.Classes, classes, k.Deleted.Classes, classRef)
+	applyTo(&objects.Pools, k.Applied.Pools, k.Deleted.Pools, poolRef)
+	k.applyController(objects, target.namespace)
+	if k.Applied.AWSAuth.Found() {
+		objects.AWSAuth = k.Applied.AWSAuth
+	}
+	snapshot.Put(&region.Kubernetes, target.Cluster, held)
+	return withAccount(s, account)
+}
+
+func applyTo[T any](list *snapshot.Lookup[[]T], applied, deleted []T, refOf func(T) snapshot.ObjectRef) {
+	byName := map[string]T{}
+	for _, object := range list.Value {
+		byName[refOf(object).String()] = object
+	}
+	for _, object := range deleted {
+		delete(byName, refOf(object).String())
+	}
+	for _, object := range applied {
+		byName[refOf(object).String()] = object
+	}
+	list.Value = lists.Map(lists.Keys(byName), func(name string) T { return byName[name] })
+	if list.State == snapshot.Absent && len(applied) > 0 {
+		list.State = snapshot.Found
+	}
+}
+
+// withStatus gives an applied class as much of the live one's status as still holds.
+func withStatus(class snapshot.NodeClass, live []snapshot.NodeClass) snapshot.NodeClass {
+	old, _ := lists.Find(live, func(other snapshot.NodeClass) bool { return other.ObjectRef == class.ObjectRef })
+	keep := func(selection *snapshot.Selection, was snapshot.Selection) {
+		if sameJSON(selection.Terms, was.Terms) {
+			selection.Resolved = was.Resolved
+		}
+	}
+	keep(&class.Subnets, old.Subnets)
+	keep(&class.SecurityGroups, old.SecurityGroups)
+	keep(&class.Reservations, old.Reservations)
+	if class.DefaultImages == old.DefaultImages && slices.Equal(class.ImageParameters, old.ImageParameters) {
+		keep(&class.Images, old.Images)
+	}
+	if class.Role == old.Role && class.Profile == old.Profile {
+		class.ResolvedProfile = old.ResolvedProfile
+	}
+	if class.Conditions = old.Conditions; !sameJSON(class, old) {
+		class.Conditions, class.Proposed = nil, true
+	}
+	return class
+}
+
+// sameJSON compares as a snapshot file would, in which an empty list is no list.
+func sameJSON(a, b any) bool {
+	x, _ := json.Marshal(a, json.Deterministic(true)) // both were decoded from JSON
+	y, _ := json.Marshal(b, json.Deterministic(true))
+	return bytes.Equal(x, y)
+}
+
+// applyController puts objects without a namespace in the one where Karpenter runs.
+func (k *Kubernetes) applyController(objects *snapshot.Kubernetes, namespace string) {
+	inNamespace := func(s snapshot.ServiceAccount) snapshot.ServiceAccount {
+		return snapshot.NewServiceAccount(cmp.Or(s.Namespace(), namespace), s.Name())
+	}
+	objects.ServiceAccountRoles, objects.GlobalSettings = maps.Clone(objects.ServiceAccountRoles), maps.Clone(objects.GlobalSettings)
+	for name, settings := range k.Applied.GlobalSettings {
+		snapshot.Put(&objects.GlobalSettings, cmp.Or(name, namespace), snapshot.Have(settings))
+	}
+	// With the Deployment out of sight, this stands for what the change shows of it.
+	unseen := snapshot.Deployment{Namespace: namespace, Credentials: snapshot.Credentials{Source: snapshot.HiddenCredentials}, Proposed: true}
+	for _, name := range lists.Keys(k.Applied.ServiceAccountRoles) {
+		serviceAccount := inNamespace(snapshot.ServiceAccount(name))
+		snapshot.Put(&objects.ServiceAccountRoles, string(serviceAccount), snapshot.Have(k.Applied.ServiceAccountRoles[name]))
+		if karpenter.IsChartServiceAccount(serviceAccount.Name()) {
+			unseen.ServiceAccount = serviceAccount
+		}
+	}
+
+	deployments := slices.Clone(objects.Deployments.Value)
+	for _, d := range k.Applied.Deployments {
+		d.Namespace, d.ServiceAccount = cmp.Or(d.Namespace, namespace), inNamespace(d.ServiceAccount)
+		// A cluster has one controller of its own, so one under a new name takes the old one's place.
+		replaces := func(old snapshot.Deployment) bool {
+			return (old.Namespace == d.Namespace && old.Name == d.Name) || (!old.UsesKubeconfig && !d.UsesKubeconfig)
+		}
+		old, _ := lists.Find(deployments, replaces)
+		if d.Pods = old.Pods; !sameJSON(d, old) {
+			d = rolledOut(d)
+		}
+		deployments = append(without(deployments, replaces), d)
+	}
+	if len(deployments) == 0 && (k.version != "" || unseen.ServiceAccount != "") {
+		deployments = append(deployments, unseen)
+	}
+	for i, d := range deployments {
+		if k.version != "" && len(k.Applied.Deployments) == 0 && !d.UsesKubeconfig {
+			d.ImageTag = k.version
+			deployments[i] = rolledOut(d)
+		}
+	}
+	objects.Deployments.Value = deployments
+}
+
+// rolledOut returns a changed Deployment, whose pods are still to be made.
+func rolledOut(d snapshot.Deployment) snapshot.Deployment {
+	d.Proposed, d.Pods = true, snapshot.Missing[[]snapshot.Pod]()
+	return d
+}
