@@ -42,7 +42,7 @@ var treatments = byField(map[treatment]string{
 		Disk.Device Disk.Type Image.Architecture Image.OwnerAlias Resource.Zone
 		Instance.Architecture Instance.State Instance.Tenancy Instance.Type Instance.Zone
 		FailedLaunch.Reason KeyGrant.Operations KeyMetadata.Spec KeyMetadata.State VPCEndpoint.Region VPCEndpoint.Service
-		Condition.Reason Condition.Status Credentials.Source Deployment.ImageTag Deployment.VersionLabel
+		Condition.Reason Condition.Status Credentials.Source
 		NodeClaim.Conditions NodeClass.Conditions NodeClass.ImageFamily NodePool.CapacityTypes ObjectRef.Kind
 		.FoundBy`,
 	keysKept:   `Account.Regions`,
