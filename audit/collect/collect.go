@@ -159,7 +159,7 @@ func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapsh
 		},
 	}
 	contexts := make(chan []kubeContext, 1)
-	go func() { contexts <- readContexts(ctx, lists.Names(c.opts.KubeContexts)) }()
+	go func() { contexts <- readContexts(ctx, lists.Names(c.opts.KubeContexts), c.opts.Log) }()
 	members, err := c.accountsToScan(ctx)
 	if errors.Is(err, errCannotListAccounts) {
 		return nil, err

@@ -3,6 +3,7 @@ package collect
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"reflect"
 	"regexp"
 	"slices"
@@ -25,13 +26,14 @@ type kubeContext struct {
 	objects snapshot.Lookup[snapshot.Kubernetes]
 }
 
-func readContexts(ctx context.Context, names []string) []kubeContext {
+func readContexts(ctx context.Context, names []string, log *slog.Logger) []kubeContext {
 	contexts, _ := parallel.Map(names, func(name string) (kubeContext, error) {
 		client, err := kube.ForContext(name)
 		if err != nil {
 			failures := []snapshot.Failure{{Operation: kube.Connect, Error: err.Error()}}
 			return kubeContext{name: name, objects: snapshot.Lookup[snapshot.Kubernetes]{Failures: failures}}, nil
 		}
+		client.Log = log
 		return kubeContext{name, client.Hosts, client.Read(ctx)}, nil
 	})
 	return contexts

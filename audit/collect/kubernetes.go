@@ -38,6 +38,7 @@ func (r regionReader) kubernetes(ctx context.Context, name string) snapshot.Look
 	if err != nil {
 		return snapshot.Lookup[snapshot.Kubernetes]{Failures: []snapshot.Failure{{Operation: kube.Connect, Error: awsclient.Describe(err)}}}
 	}
+	client.Log = r.account.collector.opts.Log
 	return client.Read(ctx)
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -42,6 +43,8 @@ type Client struct {
 	Context string
 	// Hosts are the names under which the server is reached or verified.
 	Hosts []string
+	// Log, if set, is told of each request at the debug level.
+	Log *slog.Logger
 
 	rest        *rest.RESTClient
 	firstAnswer time.Duration
@@ -108,7 +111,12 @@ func (c *Client) get(ctx context.Context, timeout time.Duration, path string, qu
 			request.Param(name, value)
 		}
 	}
+	start := time.Now()
 	body, err := request.Stream(ctx)
+	if c.Log != nil {
+		c.Log.Debug("call", "kubernetes", c.rest.Get().URL().Host, "path", path, "took", time.Since(start).Round(time.Millisecond),
+			"failed", err != nil, "reason", apierrors.ReasonForError(err))
+	}
 	if err != nil {
 		return err
 	}
