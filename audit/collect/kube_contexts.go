@@ -70,6 +70,8 @@ func (c *Collector) addContexts(ctx context.Context, s *snapshot.Snapshot, conte
 	for _, k := range unmatched {
 		if at, ok := siteByContents(s, k); ok {
 			store(k, at)
+		} else if failures := k.objects.Value.Deployments.Failures; len(failures) > 0 {
+			addGap(k, failures[0].Operation+": "+failures[0].Error)
 		} else {
 			addGap(k, "neither its address nor its Karpenter's cluster name and region match one cluster of this scan")
 		}
