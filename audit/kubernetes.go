@@ -76,7 +76,7 @@ func (k kubernetesChange) addOpenPoints(s *state, account string) {
 		s.gaps = append(s.gaps, gap.Gap{Kind: gap.Setting, Account: account, Affects: []gap.Part{gap.Kubernetes}, Operation: "--plan", Error: problem})
 	}
 	if len(k.Unknown) > 0 && !k.hasManifests {
-		addGap(text.List(k.Unknown, "and") + ": known only after apply; render the objects, and pass them to --manifests")
+		addGap(text.List(k.Unknown, "and") + ": the plan does not show the result; render the objects, and pass them to --manifests")
 	}
 	if k.noTarget != nil {
 		addGap("its changes to Kubernetes were not judged: " + k.noTarget.Error())

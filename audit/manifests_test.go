@@ -120,6 +120,7 @@ func TestPlanChangesKubernetes(t *testing.T) {
 		want  []string
 	}{
 		"the chart":           {release("karpenter"), 1, []string{"fail cannot-read"}},
+		"the chart's values":  {tfplantest.Update("helm_release.k", object{"chart": "karpenter"}, object{"values": []any{"replicas: 1"}}), 3, nil},
 		"another chart":       {release("karpenter-crd"), 0, nil},
 		"kubernetes_manifest": {class("gpu-node"), 1, []string{"fail cannot-pass-role"}},
 		"known after apply":   {class(tfplantest.Unknown), 3, nil},

@@ -19,7 +19,7 @@ import (
 type Kubernetes struct {
 	// Applied and Deleted hold the objects. A later one replaces an earlier of its name.
 	Applied, Deleted kube.Manifests
-	// Unknown names what the plan knows only after apply.
+	// Unknown names what the plan changes without showing the resulting objects.
 	Unknown []string
 
 	// version is that of the Helm chart that a plan installs, or empty.
@@ -28,7 +28,6 @@ type Kubernetes struct {
 	// in its EKS resources.
 	releaseCluster string
 	planClusters   []string
-	notes          []string
 }
 
 // Changes reports whether there is anything to apply.
@@ -61,7 +60,7 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 			k.Unknown = append(k.Unknown, "the version of "+release.Address)
 		}
 		if release.ChangesValues {
-			k.notes = append(k.notes, fmt.Sprintf("The values of %s were not judged. To judge them, pass the output of helm template to --manifests.", release.Address))
+			k.Unknown = append(k.Unknown, "the values of "+release.Address)
 		}
 	}
 	for _, r := range p.Resources {
@@ -72,7 +71,7 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 
 // Notes says what the change leaves unjudged.
 func (k *Kubernetes) Notes() []string {
-	notes := slices.Clone(k.notes)
+	var notes []string
 	names := slices.Concat(lists.Map(k.Applied.Classes, classRef), lists.Map(k.Applied.Pools, poolRef))
 	for ref, same := range lists.GroupBy(names, func(ref snapshot.ObjectRef) snapshot.ObjectRef { return ref }) {
 		if len(same) > 1 {
