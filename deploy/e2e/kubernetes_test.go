@@ -40,7 +40,7 @@ func TestKubernetes(t *testing.T) {
 	settings := []string{"CLUSTER_NAME=prod", "AWS_REGION=" + region}
 	gpuClass := kubetest.Class("gpu", "instanceProfile: gpu-node")
 	api.apply(crd("karpenter.k8s.aws", "EC2NodeClass", "ec2nodeclasses"), crd("karpenter.sh", "NodePool", "nodepools"), crd("karpenter.sh", "NodeClaim", "nodeclaims"))
-	api.apply(kubetest.ServiceAccount(role), kubetest.Deployment("1.0.8", settings...), kubetest.Pod("karpenter-1", kubetest.TokenFile, "AWS_ROLE_ARN="+role),
+	api.apply(kubetest.ServiceAccount(role), kubetest.Deployment("1.14.0", settings...), kubetest.Pod("karpenter-1", kubetest.TokenFile, "AWS_ROLE_ARN="+role),
 		kubetest.AWSAuth("arn:aws:iam::"+account+":role/prod-node", "arn:aws:iam::"+account+":role/gpu-node"),
 		kubetest.Class("default", "instanceProfile: prod-node"), kubetest.Pool("default", "default", "on-demand"),
 		kubetest.Claim("a", nodes[0]), kubetest.Claim("b", nodes[1]), gpuClass, kubetest.Pool("gpu", "gpu", "on-demand"))
@@ -54,7 +54,7 @@ func TestKubernetes(t *testing.T) {
 	if !r.Complete || len(r.Findings) != 1 || r.Findings[0].Rule != "cannot-pass-role" || !strings.Contains(r.Findings[0].Message, "gpu-node") {
 		t.Fatalf("with a role that cannot be passed: findings %+v, gaps %+v", r.Findings, r.Gaps)
 	}
-	if cluster := r.Clusters[0]; cluster.Version.Judged != "1.0.8" || cluster.ControllerFoundBy != "kubernetes" {
+	if cluster := r.Clusters[0]; cluster.Version.Judged != "1.14.0" || cluster.ControllerFoundBy != "kubernetes" {
 		t.Errorf("cluster: %+v", cluster)
 	}
 
