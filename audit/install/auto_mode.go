@@ -25,6 +25,7 @@ func (in *Install) IsAutoMode() bool { return in.Version.Judged == karpenter.Aut
 func (a *resolution) autoModeOf(host *cluster) *cluster {
 	region, name, eks := host.install.Region, host.install.Name, host.install.EKS
 	if host.install.OutOfScope || !eks.Value.AutoMode {
+		a.checkNothingIsProposedForAutoMode(host)
 		return nil
 	}
 	if eks.Value.AutoModeConfig.ClusterRole == "" {
@@ -32,7 +33,7 @@ func (a *resolution) autoModeOf(host *cluster) *cluster {
 		return nil
 	}
 	c := a.newCluster(region, name)
-	c.kube = snapshot.Lookup[snapshot.Kubernetes]{} // the classes that are read are Karpenter's
+	c.kube = a.objectsOf(region, name, true)
 	in, version := c.install, karpenter.AutoMode
 	in.EKS, in.Controller = eks, found(a.renamed(a.roleARN(eks.Value.AutoModeConfig.ClusterRole)), FromEKS)
 	in.Version = Version{Running: version, Stated: version, Judged: version, Source: karpenter.FromAutoMode, Era: karpenter.EraOf(version, "")}
@@ -52,6 +53,28 @@ func (a *resolution) autoModeOf(host *cluster) *cluster {
 		return karpenter.ClusterOf(t.Tags) == name
 	}))
 	return c
+}
+
+// objectsOf returns a cluster's objects with only the classes and pools of Auto Mode, or only the others.
+func (a *resolution) objectsOf(region, name string, autoMode bool) snapshot.Lookup[snapshot.Kubernetes] {
+	objects := a.account.Regions[region].Kubernetes[name]
+	classes, pools := &objects.Value.Classes.Value, &objects.Value.Pools.Value
+	*classes = lists.Filter(*classes, func(class snapshot.NodeClass) bool { return class.IsAutoMode() == autoMode })
+	*pools = lists.Filter(*pools, func(pool snapshot.NodePool) bool { return pool.IsAutoMode() == autoMode })
+	return objects
+}
+
+// checkNothingIsProposedForAutoMode keeps a class that no rule will see from passing.
+func (a *resolution) checkNothingIsProposedForAutoMode(c *cluster) {
+	in := c.install
+	for _, class := range a.objectsOf(in.Region, in.Name, true).Value.Classes.Value {
+		if class.Proposed {
+			a.result.Gaps = append(a.result.Gaps, gap.Gap{
+				Kind: gap.Setting, Account: a.account.ID, Region: in.Region, Cluster: in.Name, Affects: []gap.Part{gap.Verdicts},
+				Operation: class.String(), Error: "it is for EKS Auto Mode, which is not seen to be turned on in this cluster",
+			})
+		}
+	}
 }
 
 // describeAutoMode is describe for the install that autoModeOf returns.
@@ -79,6 +102,7 @@ func (a *resolution) describeAutoMode(c *cluster) *Install {
 		a.need(c, gap.Policies, a.roleFailures(role))
 	}
 	if !a.planning {
+		a.describeClaims(c)
 		a.describeFeatures(c)
 		a.describeClassTags(c)
 	}

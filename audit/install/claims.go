@@ -49,11 +49,11 @@ func (a *resolution) describeClaims(c *cluster) {
 			add(class.ObjectRef, "ec2:"+call, "", validation.Reason, validation.Since)
 		}
 	}
-	for _, claim := range objects.Claims.Value {
+	for _, claim := range lists.Filter(objects.Claims.Value, func(claim snapshot.NodeClaim) bool { return claim.AutoMode == in.IsAutoMode() }) {
 		if launch := claim.Conditions["Launched"]; launch.Status != "True" && (launch.Reason == "Unauthorized" || launch.Reason == "AMIAuthorizationFailure") {
 			add(claim.ObjectRef, karpenter.LaunchAction, "", launch.Reason, launch.Since)
 		}
-		if since, stuck := waitsForTermination(claim); stuck && nodes[claim.Instance] != nil && !a.isWithin(terminationDelay, since) {
+		if since, stuck := waitsForTermination(claim); stuck && !claim.AutoMode && nodes[claim.Instance] != nil && !a.isWithin(terminationDelay, since) {
 			add(claim.ObjectRef, "ec2:TerminateInstances", claim.Instance, "StuckTerminating", since)
 		}
 	}

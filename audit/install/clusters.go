@@ -54,7 +54,7 @@ func (a *resolution) newCluster(region, name string) *cluster {
 	return &cluster{
 		install: &Install{Region: region, Name: name, NameSetting: name, OutOfScope: !a.inScope(name)},
 		eks:     a.eks(region, name),
-		kube:    a.account.Regions[region].Kubernetes[name],
+		kube:    a.objectsOf(region, name, false),
 	}
 }
 

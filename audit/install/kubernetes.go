@@ -39,7 +39,7 @@ func (a *resolution) reportKubernetes(c *cluster) {
 	case in.OutOfScope:
 	case objects.Context != "":
 		a.need(c, gap.Kubernetes, failures)
-	case !c.runsKarpenter():
+	case !c.runsKarpenter() && !in.EKS.Value.AutoMode:
 	case c.kube.State == snapshot.Absent:
 		a.note("", "", "Kubernetes, in the clusters where the scanner has no access entry: "+inferredInstead)
 	default:

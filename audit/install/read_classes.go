@@ -77,12 +77,11 @@ func distinct(classes []*Class) []*Class {
 	})
 }
 
-// currentObjects leaves out the pools of EKS Auto Mode, and provisioners once there is a
-// node pool: an install is judged in one era.
+// currentObjects leaves out provisioners once there is a node pool: an install is judged
+// in one era.
 func (c *cluster) currentObjects() ([]snapshot.NodeClass, []snapshot.NodePool) {
 	objects := c.kube.Value
-	pools := lists.Filter(objects.Pools.Value, func(pool snapshot.NodePool) bool { return pool.Class.Kind != snapshot.KindAutoModeClass })
-	pools = lists.Prefer(pools, func(pool snapshot.NodePool) bool { return pool.Kind == snapshot.KindNodePool })
+	pools := lists.Prefer(objects.Pools.Value, func(pool snapshot.NodePool) bool { return pool.Kind == snapshot.KindNodePool })
 	kind := snapshot.KindEC2NodeClass
 	if len(pools) > 0 && pools[0].Kind == snapshot.KindProvisioner {
 		kind = snapshot.KindAWSNodeTemplate
@@ -125,7 +124,7 @@ func (a *resolution) readClass(c *cluster, spec snapshot.NodeClass, inferred *Cl
 	class.Tags = ClassTags{Source: source, Requested: map[string]string{}}
 	maps.Copy(class.Tags.Requested, c.settings().Tags.Value)
 	maps.Copy(class.Tags.Requested, spec.Tags)
-	if spec.Kind != snapshot.KindEC2NodeClass && c.deployment == nil {
+	if spec.Kind != snapshot.KindEC2NodeClass && !spec.IsAutoMode() && c.deployment == nil {
 		// The settings, which were not read, may add any tag.
 		class.Tags.Unknown = lists.Filter(a.tagsWithoutNodes(c, &class).Unknown, func(key string) bool { return !hasTag(spec.Tags, key) })
 	}

@@ -50,8 +50,19 @@ func (m blockDeviceMapping) disk() snapshot.Disk {
 	ebs := m.EBS
 	return snapshot.Disk{
 		Device: m.DeviceName, Type: ebs.Type, Encrypted: ebs.Encrypted, KMSKey: ebs.KMSKeyID, IOPS: ebs.IOPS, Throughput: ebs.Throughput,
-		SizeGiB: int(math.Ceil(ebs.Size.AsApproximateFloat64() / (1 << 30))),
+		SizeGiB: gibibytes(ebs.Size),
 	}
+}
+
+func gibibytes(size quantity.Quantity) int {
+	return int(math.Ceil(size.AsApproximateFloat64() / (1 << 30)))
+}
+
+func (o object) checkRoleOrProfile(role, profile string) error {
+	if o.isManifest && (role == "") == (profile == "") {
+		return &fieldError{"/spec", "must have exactly one of role and instanceProfile"}
+	}
+	return nil
 }
 
 func (s launchSpec) class(ref snapshot.ObjectRef, version string) snapshot.NodeClass {
@@ -145,8 +156,8 @@ func (o *Objects) addEC2NodeClass(from object) error {
 		return err
 	}
 	spec := in.Spec
-	if from.isManifest && (spec.Role == "") == (spec.InstanceProfile == "") {
-		return &fieldError{"/spec", "must have exactly one of role and instanceProfile"}
+	if err := from.checkRoleOrProfile(spec.Role, spec.InstanceProfile); err != nil {
+		return err
 	}
 	class := spec.class(in.ref(from.kind), from.version)
 	class.Role, class.PublicIP, class.DefaultImages = spec.Role, spec.PublicIP, len(spec.Images) == 0

@@ -169,7 +169,7 @@ func resourceOf(apiVersion string, kind snapshot.Kind) (*resource, error) {
 	}
 	for _, r := range own {
 		// Other projects have a NodePool or a Provisioner, in groups of their own.
-		if r.kind == kind && (r.group == providerGroup || apiVersion == "" || karpenter.Mentioned(apiVersion)) {
+		if r.kind == kind && (r.group == providerGroup || r.group == group || apiVersion == "" || karpenter.Mentioned(apiVersion)) {
 			return nil, &fieldError{"/apiVersion", fmt.Sprintf("must be %s/%s for the kind %s", r.group, text.List(r.versions, "or"), kind)}
 		}
 	}

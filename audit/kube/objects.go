@@ -60,6 +60,7 @@ var (
 	classResources = []resource{
 		{providerGroup, snapshot.KindEC2NodeClass, "ec2nodeclasses", []string{"v1", "v1beta1"}, (*Objects).addEC2NodeClass},
 		{providerGroup, snapshot.KindAWSNodeTemplate, "awsnodetemplates", []string{"v1alpha1"}, (*Objects).addNodeTemplate},
+		{autoModeGroup, snapshot.KindAutoModeClass, "nodeclasses", []string{"v1"}, (*Objects).addAutoModeClass},
 	}
 	poolResources = []resource{
 		{coreGroup, snapshot.KindNodePool, "nodepools", []string{"v1", "v1beta1"}, (*Objects).addNodePool},

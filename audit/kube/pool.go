@@ -99,6 +99,10 @@ type nodePoolSpec struct {
 	Weight   ignored `json:"weight"`
 }
 
+func (r classReference) isAutoMode() bool {
+	return cmp.Or(r.Group, path.Dir(r.APIVersion)) == autoModeGroup
+}
+
 func (o *Objects) addNodePool(from object) error {
 	var in struct {
 		envelope
@@ -114,7 +118,7 @@ func (o *Objects) addNodePool(from object) error {
 		Class:         snapshot.ObjectRef{Kind: snapshot.KindEC2NodeClass, Name: template.Spec.Class.Name},
 		CapacityTypes: template.Spec.capacityTypes(template.Metadata.Labels, allCapacityTypes...),
 	}
-	if cmp.Or(template.Spec.Class.Group, path.Dir(template.Spec.Class.APIVersion)) == autoModeGroup {
+	if template.Spec.Class.isAutoMode() {
 		pool.Class.Kind = snapshot.KindAutoModeClass
 	}
 	o.Pools = append(o.Pools, pool)
@@ -168,6 +172,9 @@ func (o *Objects) addProvisioner(from object) error {
 func (o *Objects) addClaim(from object) error {
 	var in struct {
 		envelope
+		Spec struct {
+			Class classReference `json:"nodeClassRef"`
+		} `json:"spec"`
 		Status struct {
 			// ProviderID is aws:///ZONE/INSTANCE.
 			ProviderID string      `json:"providerID"`
@@ -179,6 +186,7 @@ func (o *Objects) addClaim(from object) error {
 	}
 	_, instance := path.Split(in.Status.ProviderID)
 	claim := snapshot.NodeClaim{ObjectRef: in.ref(from.kind), Instance: instance, DeletedAt: in.Metadata.value.DeletedAt.UTC()}
+	claim.AutoMode = in.Spec.Class.isAutoMode()
 	if claim.Instance == "" || !claim.DeletedAt.IsZero() {
 		claim.Conditions = conditionsOf(in.Status.Conditions)
 	}

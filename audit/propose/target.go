@@ -19,7 +19,7 @@ const chartNamespace = "kube-system"
 type Target struct {
 	Account, Region, Cluster string
 
-	hasKarpenter bool
+	hasKarpenter, hasAutoMode bool
 	// namespace is that of its controller, as far as that is known.
 	namespace string
 }
@@ -44,7 +44,7 @@ func (k *Kubernetes) Target(accounts []*install.Account, inScope func(region, cl
 	}
 	names := lists.Set(lists.Map(candidates, func(t Target) string { return t.Cluster }))
 	if len(settings) == 0 || len(names) == 1 {
-		candidates = lists.Prefer(candidates, func(t Target) bool { return t.hasKarpenter })
+		candidates = lists.Prefer(candidates, k.isRunBy)
 		names = lists.Set(lists.Map(candidates, func(t Target) string { return t.Cluster }))
 	}
 	switch {
@@ -58,6 +58,14 @@ func (k *Kubernetes) Target(accounts []*install.Account, inScope func(region, cl
 	return Target{}, fmt.Errorf("they could be for any of %s; name the cluster with --cluster", joinNames(names))
 }
 
+// isRunBy reports whether a cluster runs what the objects are for: EKS Auto Mode, or Karpenter.
+func (k *Kubernetes) isRunBy(t Target) bool {
+	if slices.ContainsFunc(k.Applied.Classes, snapshot.NodeClass.IsAutoMode) || slices.ContainsFunc(k.Applied.Pools, snapshot.NodePool.IsAutoMode) {
+		return t.hasAutoMode
+	}
+	return t.hasKarpenter
+}
+
 // clustersOf also returns the EKS clusters without Karpenter, where a change may install it.
 func clustersOf(accounts []*install.Account) []Target {
 	var targets []Target
@@ -65,12 +73,13 @@ func clustersOf(accounts []*install.Account) []Target {
 		id := account.Observed.ID
 		installs := lists.Filter(account.Installs, func(in *install.Install) bool { return in.Name != "" && !in.IsAutoMode() })
 		for _, in := range installs {
-			targets = append(targets, Target{id, in.Region, in.Name, true, namespaceOf(in)})
+			targets = append(targets, Target{id, in.Region, in.Name, true, in.EKS.Value.AutoMode, namespaceOf(in)})
 		}
 		for region, held := range account.Observed.Regions {
 			for _, name := range held.ClusterNames.Value {
 				if !slices.ContainsFunc(installs, func(in *install.Install) bool { return in.Region == region && in.Name == name }) {
-					targets = append(targets, Target{id, region, name, false, chartNamespace})
+					hasAutoMode := account.Install(region, name) != nil
+					targets = append(targets, Target{id, region, name, false, hasAutoMode, chartNamespace})
 				}
 			}
 		}

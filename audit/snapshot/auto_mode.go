@@ -21,3 +21,9 @@ const OfAutoMode = "those of EKS Auto Mode"
 
 // AccessPoliciesQuery has a role's ARN for its Name.
 const AccessPoliciesQuery QueryKind = "eks:ListAssociatedAccessPolicies"
+
+// IsAutoMode reports whether it is the class of EKS Auto Mode.
+func (c NodeClass) IsAutoMode() bool { return c.Kind == KindAutoModeClass }
+
+// IsAutoMode reports whether EKS Auto Mode launches the pool's nodes.
+func (p NodePool) IsAutoMode() bool { return p.Class.Kind == KindAutoModeClass }

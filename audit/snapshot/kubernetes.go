@@ -142,7 +142,7 @@ func ifAbsent[T any](first, second Lookup[T]) Lookup[T] {
 	return first
 }
 
-// NodeClass is an EC2NodeClass or AWSNodeTemplate.
+// NodeClass is an EC2NodeClass, an AWSNodeTemplate or EKS Auto Mode's NodeClass.
 type NodeClass struct {
 	ObjectRef
 	// Role and Profile are names. At most one is set.
@@ -220,6 +220,8 @@ type NodeClaim struct {
 	// Instance is an ID, and is empty until the launch has succeeded.
 	Instance  string    `json:"instance,omitempty"`
 	DeletedAt time.Time `json:"deletedAt,omitzero"`
+	// AutoMode says that it is EKS Auto Mode's, and no claim of the cluster's own Karpenter.
+	AutoMode bool `json:"autoMode,omitzero"`
 	// Conditions are kept only while it is being launched or deleted.
 	Conditions Conditions `json:"conditions,omitempty"`
 }

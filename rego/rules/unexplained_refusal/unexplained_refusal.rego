@@ -9,6 +9,7 @@
 #   severity: critical
 #   controls: [CM-6]
 #   remedy: Read the refusal in CloudTrail or Karpenter's log. If the cause was just repaired, scan again once Karpenter has retried.
+#   auto_mode: true
 package rules.unexplained_refusal
 
 import data.lib.check
