@@ -169,6 +169,7 @@ func (j *Judge) describe(c *install.Install, in input.Input) *Outcome {
 		ControllerFoundBy: string(c.Controller.Source),
 		NodeRoles:         c.NodeRoles.Value,
 		Version:           report.Version{Judged: in.Karpenter.JudgedAs, Source: in.Karpenter.Source},
+		KubernetesRead:    c.KubernetesRead,
 		Checks:            map[string]report.Status{},
 	}}
 	if c.IsAutoMode() {

@@ -70,6 +70,7 @@ func (r *Report) compare(with Reference, old *Report, changeOf func(now, was *Fi
 		f.FirstSeen = cmp.Or(f.FirstSeen, old.ScannedAt)
 		if c := oldClusters[f.ClusterKey()]; c != nil {
 			f.Version = cmp.Or(f.Version, c.Version)
+			f.KubernetesRead = lists.Set(slices.Concat(f.KubernetesRead, c.KubernetesRead))
 		}
 		if coverage.provesResolved(&f) {
 			f.Change = Resolved

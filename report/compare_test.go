@@ -125,6 +125,24 @@ func TestAGapInTheControllerLetsOnlyNodeRoleFindingsResolve(t *testing.T) {
 	}
 }
 
+func TestFindingSeenWithKubernetesResolvesOnlyWithKubernetes(t *testing.T) {
+	both := []string{"nodeclasses", "nodepools"}
+	baseline := reporttest.Altered(func(*report.Finding) {})
+	baseline.Clusters[0].KubernetesRead = both
+	for _, scan := range []struct {
+		read []string
+		want report.Change
+	}{{nil, report.Carried}, {both[:1], report.Carried}, {both, report.Resolved}} {
+		r := reporttest.Scan()
+		r.Clusters[0].KubernetesRead = scan.read
+		r.CompareBaseline(baseline)
+		if got := tracked(r).Change; got != scan.want {
+			t.Errorf("with %v read: got %s, want %s", scan.read, got, scan.want)
+		}
+		baseline = r
+	}
+}
+
 func TestUnreadRunsNeverCloseOrRenewAFinding(t *testing.T) {
 	unsure := []string{"broken", "grown", "unreadable", "doubted", "other+unknown", "gone+gap", "controller-gap", "other-region", "other-account", "no-result", "tags-1.0"}
 	rapid.Check(t, func(t *rapid.T) {

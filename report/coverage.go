@@ -57,6 +57,10 @@ func (c coverage) provesResolved(f *Finding) bool {
 	if roleIsGone && c.report.HasGap(f.ClusterKey()) {
 		return false
 	}
+	// A failure to read Kubernetes is no gap, and yet may hide what only its objects show.
+	if hasNewItem(f.KubernetesRead, cluster.KubernetesRead) {
+		return false
+	}
 	status := cluster.Checks[f.Rule]
 	return (status == Pass || status == Fail) && !cluster.Version.mayUnderstate(f.Version) && !c.skippedItsSCP(f)
 }

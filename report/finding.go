@@ -37,6 +37,9 @@ type Finding struct {
 	Fix       Fix      `json:"fix"`
 	// Version is the one that the finding was last judged at.
 	Version Version `json:"karpenterVersion,omitzero"`
+	// KubernetesRead is that of the cluster when the finding was last seen. It is
+	// left out if that is this scan.
+	KubernetesRead []string `json:"kubernetesRead,omitempty"`
 	// FirstSeen is the time of the earliest scan, along a chain of baselines,
 	// that had the finding. It is left out if that is this scan.
 	FirstSeen time.Time `json:"firstSeen,omitzero"`

@@ -120,6 +120,8 @@ type Cluster struct {
 	NodeRoles         []string    `json:"nodeRoles"`
 	Version           Version     `json:"karpenterVersion"`
 	NodeClasses       []NodeClass `json:"nodeClasses,omitempty"`
+	// KubernetesRead names the kinds of Kubernetes object that could be read.
+	KubernetesRead []string `json:"kubernetesRead,omitempty"`
 	// AutoMode is present if EKS Auto Mode was judged. With no other Karpenter in the
 	// cluster, the cluster role is also its Controller, found by eks.
 	AutoMode AutoMode `json:"autoMode,omitzero"`

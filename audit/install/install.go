@@ -90,6 +90,8 @@ type Install struct {
 	AccessEntries map[string]snapshot.Lookup[string]
 	// AccessPolicies holds the names of each entry's policies, for EKS Auto Mode alone.
 	AccessPolicies map[string]snapshot.Lookup[[]string]
+	// KubernetesRead names the kinds of Kubernetes object that could be read.
+	KubernetesRead []string
 	// AWSAuth holds each node role's row, if the ConfigMap was read and matters.
 	AWSAuth map[string]snapshot.Lookup[snapshot.RoleMapping]
 	// CNIRole is Absent if the VPC CNI has no role of its own.

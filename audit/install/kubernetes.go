@@ -23,6 +23,7 @@ func (e eksCluster) askForKubernetes() {
 // user named its context, and otherwise it is not checked.
 func (a *resolution) reportKubernetes(c *cluster) {
 	in, objects := c.install, c.kube.Value
+	in.KubernetesRead = c.kubernetesRead()
 	failures := slices.Concat(c.kube.Failures, objects.Deployments.Failures, objects.Classes.Failures, objects.Pools.Failures,
 		objects.Claims.Failures, objects.Unclaimed.Failures)
 	if d := c.deployment; d != nil {
@@ -49,6 +50,20 @@ func (a *resolution) reportKubernetes(c *cluster) {
 			a.note(in.Region, in.Name, fmt.Sprintf("Kubernetes (%s): %s", strings.Join(lists.Set(operations), ", "), reason))
 		}
 	}
+}
+
+// kubernetesRead names the kinds of object that the install's conclusions rest on.
+func (c *cluster) kubernetesRead() []string {
+	objects := c.kube.Value
+	read := map[string]bool{
+		"deployments": objects.Deployments.Found() || c.deployment != nil,
+		"pods":        (c.deployment == nil && objects.Deployments.Found()) || (c.deployment != nil && c.deployment.Pods.Found()),
+		"nodeclasses": objects.Classes.Found(),
+		"nodepools":   objects.Pools.Found(),
+		"nodeclaims":  objects.Claims.Found(),
+		"aws-auth":    c.kube.Found() && (objects.AWSAuth.State != snapshot.Unread || !c.usesAWSAuth()),
+	}
+	return lists.Filter(lists.Keys(read), func(kind string) bool { return read[kind] })
 }
 
 const inferredInstead = "the version, settings and node classes were inferred from AWS"
