@@ -40,7 +40,7 @@ func Explain(ctx context.Context, o Options, name string) (*report.Explanation, 
 	case len(matches) == 0:
 		return a.explainMissing(ctx, clusters, name)
 	case len(matches) > 1:
-		return nil, fmt.Errorf("%q fits %d things; give the ID of one: %s", name, len(matches), text.FirstFew(lists.Map(matches, match.String), 5))
+		return nil, fmt.Errorf("%q matches %d nodes or findings; give the ID of one: %s", name, len(matches), text.FirstFew(lists.Map(matches, match.String), 5))
 	}
 	m := matches[0]
 	if m.node == nil {

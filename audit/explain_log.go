@@ -147,8 +147,8 @@ func (r loggedRefusal) reason() string {
 	case r.Layer == "":
 		return ""
 	case r.Explicit:
-		return "In the log, AWS blames a Deny in the " + layer + "."
+		return "In the log, AWS cites a Deny in the " + layer + "."
 	default:
-		return "In the log, AWS blames the lack of an Allow in the " + layer + "."
+		return "In the log, AWS cites the lack of an Allow in the " + layer + "."
 	}
 }

@@ -57,7 +57,7 @@ func (a *audit) explainNode(ctx context.Context, c *judgedCluster, node *snapsho
 	e.Subject = fmt.Sprintf("Node %s of %s", strings.TrimSpace(node.ID+" "+node.PrivateDNSName), c.location())
 	e.Notes = slices.Concat(e.Notes, notesOn(c.findingsOn(node)), a.inspect(ctx, c, node.ID))
 	if e.Verdict == iam.Allowed {
-		e.Notes = append(e.Notes, "No policy that was read holds this node. Look in Kubernetes: the node pool's disruption budgets, "+
+		e.Notes = append(e.Notes, "No policy that was read stops this node's termination. Look in Kubernetes: the node pool's disruption budgets, "+
 			"a PodDisruptionBudget, a karpenter.sh/do-not-disrupt annotation on the node or a pod, "+
 			"and finalizers on the Node or its NodeClaim.")
 	}

@@ -60,6 +60,6 @@ func (a *audit) explainMissing(ctx context.Context, clusters []*judgedCluster, n
 	}
 	return &report.Explanation{
 		Subject: fmt.Sprintf("EC2 knows no instance %s in the regions where Karpenter was found", id),
-		Notes:   []string{"If the ID, account and region are right, the instance is already gone: EC2 forgets one about an hour after its end.", goneNote},
+		Notes:   []string{"If the ID, account and region are right, the instance is already gone: EC2 stops listing one about an hour after its termination.", goneNote},
 	}, nil
 }

@@ -120,7 +120,7 @@ func checkFix(ctx context.Context, c *judgedCluster, finding *rego.Finding, stat
 // newExcessAccess describes the first finding of excess access that after has and before lacks.
 func newExcessAccess(before, after *rego.Outcome) error {
 	if len(after.Broken) > 0 {
-		return fmt.Errorf("the rule %s broke while checking it", after.Broken[0])
+		return fmt.Errorf("the rule %s raised an error while checking it", after.Broken[0])
 	}
 	type grant struct{ finding, resource string }
 	had := map[grant]bool{}

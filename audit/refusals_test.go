@@ -77,7 +77,7 @@ func TestRefusals(t *testing.T) {
 				denyToController(c, "ec2:DescribeSubnets")
 				refuse(c, "ec2:DescribeSubnets", time.Hour).Denial = snapshot.Denial{Action: "ec2:DescribeSubnets", Layer: iam.EndpointPolicy}
 			},
-			want: []string{"fail cannot-read", unexplained}, mentions: "blaming the VPC endpoint policy",
+			want: []string{"fail cannot-read", unexplained}, mentions: "because of the VPC endpoint policy",
 		},
 		"tagging after launch does not account for a launch": {
 			change: func(c *accounttest.Cluster) {

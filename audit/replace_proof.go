@@ -93,7 +93,7 @@ func (p *replacementProof) findingsIn(ctx context.Context, judge *rego.Judge, in
 		Suppose: func(i input.Input) input.Input { return i.WithoutGuardrails().WithEveryCall(least.Versions(in)...) },
 	})
 	if broken := slices.Concat(seen.Broken, idle.Broken); len(broken) > 0 {
-		return nil, fmt.Errorf("the rule %s broke while checking it", broken[0])
+		return nil, fmt.Errorf("the rule %s raised an error while checking it", broken[0])
 	}
 	findings := seen.Findings
 	for _, f := range idle.Findings {

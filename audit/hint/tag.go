@@ -50,7 +50,7 @@ func forMissingKey(key string, tags map[string]string, note karpenter.TagNote) s
 		return fmt.Sprintf("The policy is for another cluster: it looks for %s, and this one has %s.", key, other)
 	}
 	if _, ok := tags[note.Counterpart]; ok {
-		return fmt.Sprintf("The policy is for another era of Karpenter: %s. This has %s instead.", note.History, note.Counterpart)
+		return fmt.Sprintf("The policy is for another version of Karpenter: %s. This has %s instead.", note.History, note.Counterpart)
 	}
 	if other, ok := lists.Find(present, func(other string) bool { return isNear(key, other) }); ok {
 		return strings.TrimSpace(fmt.Sprintf("The policy looks for the tag %s, and the nearest here is %s. %s", key, other, note.WhyAbsent))

@@ -55,7 +55,7 @@ func (p *Policy) Changes() []string {
 func (s *source) droppedEntries(kept []string) []string {
 	const butKept = " (but for what Karpenter calls)"
 	if s.NotAction {
-		return []string{"all that a NotAction leaves in" + butKept}
+		return []string{"all that a NotAction does not list" + butKept}
 	}
 	var dropped []string
 	for _, entry := range s.Actions {

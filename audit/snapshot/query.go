@@ -73,7 +73,7 @@ const (
 	// NodeGroupMembers are the instances of managed node groups.
 	NodeGroupMembers = "the node groups' instances"
 	// FailedLaunches are Karpenter's instances that a key may have ended.
-	FailedLaunches = "the instances that ended at launch"
+	FailedLaunches = "the instances that were terminated at launch"
 	// Discoverable are the subnets or security groups with a discovery tag.
 	Discoverable = "those with a discovery tag"
 )

@@ -41,9 +41,9 @@ func (term *terminal) decision(e *report.Explanation) {
 	}
 
 	term.blank()
-	phrase := map[iam.Verdict]string{iam.Allowed: "may call", iam.Denied: "may not call"}[e.Verdict]
+	phrase := map[iam.Verdict]string{iam.Allowed: "can call", iam.Denied: "cannot call"}[e.Verdict]
 	term.labeled(0, span{styles[string(e.Verdict)].bold(), strings.ToUpper(string(e.Verdict)) + "  "},
-		span{plain, text.JoinNonEmpty(" ", describe.ShortName(e.Role), cmp.Or(phrase, "may or may not be able to call"), e.Action) + "."})
+		span{plain, text.JoinNonEmpty(" ", describe.ShortName(e.Role), cmp.Or(phrase, "may be unable to call"), e.Action) + "."})
 }
 
 func (term *terminal) layer(layer report.ExplainedLayer, action string) {

@@ -28,7 +28,7 @@ lifecycle(job) := [attempt |
 
 # METADATA
 # description: Notes on denied calls that only a feature with no sign of use would make.
-optional(jobs) := {check.skip(sprintf("The controller may not call %s. That matters only if %s.", [
+optional(jobs) := {check.skip(sprintf("IAM denies %s to the controller. That matters only if %s.", [
 	text.list(denied),
 	input.karpenter.features[feature],
 ])) |
@@ -51,7 +51,7 @@ severity(group) := "medium" if {
 
 # METADATA
 # description: The worst that follows from a group's denials, as a sentence.
-consequence(group) := sprintf("%s That is so unless %s.", [_worst(group), exception]) if {
+consequence(group) := sprintf("%s This does not apply if %s.", [_worst(group), exception]) if {
 	exceptions := {attempt.call.unless | some attempt in group.attempts}
 	count(exceptions) == 1
 	some exception in exceptions
@@ -60,7 +60,7 @@ consequence(group) := sprintf("%s That is so unless %s.", [_worst(group), except
 
 _worst(group) := "It exits at start." if {
 	"fatal" in _effects(group)
-} else := "It can neither remove nodes nor collect leaked ones." if {
+} else := "It can neither terminate nodes nor find leaked ones." if {
 	"termination" in _effects(group)
 } else := "No new node can launch." if {
 	"launch" in _effects(group)

@@ -39,7 +39,7 @@ test_absent_tag[key] if {
 		"karpenter.sh/node-pool": "The tag is spelt karpenter.sh/nodepool here",
 		"kubernetes.io/cluster/dev": "The policy is for another cluster",
 		"kubernetes.io/cluster/*": "A condition key takes no wildcards",
-		"karpenter.sh/provisioner-name": "The policy is for another era of Karpenter: only provisioners",
+		"karpenter.sh/provisioner-name": "The policy is for another version of Karpenter: only provisioners",
 		"karpenter.sh/nodepool/prod": "The policy looks for the tag karpenter.sh/nodepool/prod, and the nearest here is",
 		"karpenter.sh/nodepol": "The policy looks for the tag karpenter.sh/nodepol, and the nearest here is",
 		"kubernetes.io/cluster": "The policy looks for the tag kubernetes.io/cluster, and the nearest here is",

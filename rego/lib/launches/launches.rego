@@ -11,12 +11,12 @@ of(call) := [object.union(attempt, {"pool": real.pool, "pools": real.pools, "cla
 	some real in features.launches_of(call)
 	launch := _with_disks_of(call, _as_made_by(call.job, real))
 	some certain in array.concat(_creations(call, launch), _references(call, launch))
-	attempt := _without_blaming(launch.unconfirmed_tags, certain)
+	attempt := _with_unknown_tags(launch.unconfirmed_tags, certain)
 ]
 
 # A tag that was seen only on instances may satisfy a condition. It cannot be the
 # certain cause of a denial, since another tool may add it after the launch.
-_without_blaming(keys, attempt) := object.union(object.remove(attempt, ["request"]), {"request": doubted}) if {
+_with_unknown_tags(keys, attempt) := object.union(object.remove(attempt, ["request"]), {"request": doubted}) if {
 	count(keys) > 0
 	iam.decide(input.controller, attempt.request).verdict == "denied"
 	dropped := [some_keys |

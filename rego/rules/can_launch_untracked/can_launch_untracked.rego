@@ -19,7 +19,7 @@ checks := check.or_pass(_findings) if input.controller
 
 _findings contains object.union(group.finding, {"message": message}) if {
 	some group in excess.groups(_reaches, _limit)
-	message := sprintf("The controller %s launch an instance with %s, by calling %s. Karpenter would never collect it.", [
+	message := sprintf("The controller %s launch an instance with %s, by calling %s. Karpenter's garbage collection would never find it.", [
 		text.can(group),
 		_tags(object.get(group.reaches[0].request, "request_tags", {})),
 		text.list(group.finding.evidence.actions),

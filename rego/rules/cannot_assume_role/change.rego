@@ -20,7 +20,7 @@ checks contains stale.finding(reference, message, "Restart Karpenter straight af
 checks contains stale.finding(reference, message, remedy) if {
 	some reference in stale.references("controller-annotation")
 	role := text.name(reference.new)
-	message := sprintf("After the change Karpenter must get %s through IRSA. Its service account may not name that role.", [role])
+	message := sprintf("After the change Karpenter must get %s through IRSA. Its service account might not name that role.", [role])
 	remedy := sprintf("Set the annotation eks.amazonaws.com/role-arn to %s, and restart Karpenter. %s", [reference.new, stale.show_it])
 }
 

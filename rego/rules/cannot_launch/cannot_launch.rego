@@ -21,7 +21,7 @@ checks := check.or_pass(_findings) | calls.optional({"launch"}) if input.control
 
 _findings contains check.finding(_with_auto_mode_remedy(group), message) if {
 	some group in causes.denied(input.controller, calls.needed({"launch", "validate"}))
-	message := sprintf("%s %s %s%s: that takes %s on %s.", [
+	message := sprintf("%s %s %s%s: that needs %s on %s.", [
 		text.release, text.cannot(group), _goal(group), concat("", [_where(group), _of_classes(group)]),
 		text.list(group.evidence.actions),
 		text.list({attempt.label | some attempt in group.attempts}),

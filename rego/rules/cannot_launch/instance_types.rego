@@ -11,7 +11,7 @@ _findings contains check.finding(object.union(group, doubt), message) if {
 	some group in causes.denied(input.controller, _with_other_types)
 	types := {attempt.request.context["ec2:InstanceType"][0] | some attempt in group.attempts}
 	doubt := {"status": "unknown", "curable": false, "cause": concat(":", [group.cause, "other-types"])}
-	message := sprintf("%s may not launch %s, which it did in the last day. Launches fail while a pool still offers that.", [
+	message := sprintf("%s cannot launch %s, though it did in the last day. Launches fail while a pool still offers that type.", [
 		text.controller,
 		text.list(types),
 	])

@@ -34,10 +34,10 @@ _on_nodes contains node.profile if some node in input.cluster.nodes
 
 _flaw(profile) := "holds no role" if {
 	profile.role == ""
-} else := sprintf("holds the role %s, which Karpenter may not pass", [text.name(profile.role)]) if {
+} else := sprintf("holds the role %s, which Karpenter cannot pass", [text.name(profile.role)]) if {
 	iam.decide(input.controller, attempts.pass_role(profile.role, attempts.ec2_service).request).verdict != "allowed"
 } else := sprintf("holds the role %s, which has no access entry", [text.name(profile.role)]) if {
 	input.cluster.eks.authentication_mode == "API"
 }
 
-_check_the_class := "Check that the node class names a role that exists, that Karpenter may pass and that may join."
+_check_the_class := "Check that the node class names a role that exists, that Karpenter can pass and that can join the cluster."

@@ -46,7 +46,7 @@ _parameters(arn) := _checks({"statements": {
 test_one_ami_family_is_quiet if fixture.passes(_parameters("arn:aws:ssm:*::parameter/aws/service/eks/optimized-ami/*/amazon-linux-2023/*"))
 
 test_aws_parameters_are_in_no_account if {
-	contains(fixture.only(_parameters("arn:aws:ssm:*:111122223333:parameter/aws/service/*")).message, "That is so unless")
+	contains(fixture.only(_parameters("arn:aws:ssm:*:111122223333:parameter/aws/service/*")).message, "This does not apply if")
 }
 
 test_one_ami_family_under_an_unknown_condition_is_no_failure if {

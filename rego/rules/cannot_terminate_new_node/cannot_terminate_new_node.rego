@@ -31,13 +31,13 @@ _results contains object.union(check.finding(group, message), {"alias_rule": "ca
 	not "nodes" in input.cluster.unread
 	some group in termination.blocked
 	count(group.resources) == 0
-	message := sprintf("Karpenter %s %s terminate the next node that it launches, going by that node's launch tags.", [
+	message := sprintf("Karpenter %s %s terminate the next node that it launches, given that node's launch tags.", [
 		text.version,
 		text.cannot(group),
 	])
 }
 
-_results contains check.skip("With no node to learn from, conditions on the node class's own tags were not judged.") if {
+_results contains check.skip("The cluster has no node, so conditions on the node class's own tags were not judged.") if {
 	some launch in input.hypothetical.launches
 	launch.tags_guessed
 	count(launch.unknown_tags) > 0

@@ -79,7 +79,7 @@ _denials[key.arn] := causes.denied(input.controller, keys.uses(key)) if {
 
 _denial(key, group) := _with_key_policy_fix(key, check.finding(judged, message)) if {
 	judged := object.union(group, {"status": _status(key, group)})
-	message := sprintf("%s %s use %s, so new nodes are terminated at launch: that takes %s.", [
+	message := sprintf("%s %s use %s, so new nodes are terminated at launch: that needs %s.", [
 		text.controller, text.cannot(judged), _name(key),
 		text.list(group.evidence.actions),
 	])

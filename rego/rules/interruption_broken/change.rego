@@ -6,7 +6,7 @@ import data.lib.text
 _findings contains object.union(stale.finding(reference, message, remedy), {"severity": "high"}) if {
 	some reference in stale.references("queue-setting")
 	change := _queue_change(reference)
-	message := sprintf("The change %s. If Karpenter is still set to read that queue, nodes are reclaimed undrained.", [change])
+	message := sprintf("The change %s. If Karpenter is still set to read that queue, interrupted nodes are not drained.", [change])
 	remedy := concat(" ", ["Change settings.interruptionQueue before the old queue goes.", stale.show_it])
 }
 

@@ -37,7 +37,7 @@ _findings contains _on_queue(check.cured_by(check.finding(group, message), remed
 _findings contains _on_queue(check.fail("key", message, {"remedy": remedy})) if {
 	_has_aws_managed_key
 	count(_rules_without_role) > 0
-	message := sprintf("The queue %s is encrypted with AWS's managed KMS key, which EventBridge may not use.", [_name])
+	message := sprintf("The queue %s is encrypted with AWS's managed KMS key, which EventBridge cannot use.", [_name])
 	remedy := "Use SQS-managed encryption, or a key of your own that admits events.amazonaws.com."
 }
 

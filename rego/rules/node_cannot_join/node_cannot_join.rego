@@ -62,7 +62,7 @@ _findings contains check.finding(group, message) if {
 _findings contains check.fail("access-entry", message, {"role": role.arn, "remedy": remedy}) if {
 	not input.karpenter.auto_mode
 	some role in node_rights.roles
-	message := sprintf("The node role %s %s, so the cluster turns its nodes away.", [
+	message := sprintf("The node role %s %s, so the cluster rejects its nodes.", [
 		role.name,
 		_entry_fault(_eks.access_entries[role.arn]),
 	])
@@ -72,7 +72,7 @@ _findings contains check.fail("access-entry", message, {"role": role.arn, "remed
 _findings contains check.fail("aws-auth", message, {"role": role.arn, "remedy": remedy}) if {
 	some role in node_rights.roles
 	_eks.access_entries[role.arn].state == "absent"
-	message := sprintf("The node role %s has no access entry and %s, so the cluster turns its nodes away.", [
+	message := sprintf("The node role %s has no access entry and %s, so the cluster rejects its nodes.", [
 		role.name,
 		_row_fault(_eks.aws_auth[role.arn]),
 	])

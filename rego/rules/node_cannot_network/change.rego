@@ -11,4 +11,4 @@ _findings contains stale.finding(reference, _stale_annotation(reference), remedy
 _stale_annotation(reference) := sprintf("The plan destroys %s, which the service account aws-node may still name.", [name]) if {
 	reference.new == ""
 	name := text.name(reference.old)
-} else := sprintf("After the change the VPC CNI needs %s. The service account aws-node may not name it.", [text.name(reference.new)])
+} else := sprintf("After the change the VPC CNI needs %s. The service account aws-node might not name it.", [text.name(reference.new)])

@@ -27,7 +27,7 @@ _findings contains object.union_n([check.finding(group, message), _effect(group)
 	input.cluster.eks.state == "found"
 	some role in _roles_to_check
 	some group in _lacking(role)
-	message := sprintf("The VPC CNI %s give pods %s addresses: that takes %s for %s.", [
+	message := sprintf("The VPC CNI %s give pods %s addresses: that needs %s for %s.", [
 		text.cannot(group), {"ipv4": "IPv4", "ipv6": "IPv6"}[_family],
 		text.list(group.evidence.actions), role.name,
 	])

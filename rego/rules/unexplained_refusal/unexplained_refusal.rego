@@ -74,7 +74,7 @@ _request(refusal) := concat("", array.flatten([
 
 _blamed(refusal) := "" if {
 	refusal.layer == ""
-} else := sprintf(", blaming the %s", [iam.layer(refusal.layer).label])
+} else := sprintf(", because of the %s", [iam.layer(refusal.layer).label])
 
 _severity(refusal) := "low" if {
 	refusal.state == "unverified" # a later call may have passed

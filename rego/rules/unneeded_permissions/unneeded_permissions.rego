@@ -42,7 +42,7 @@ _message(group) := "The controller may hold permissions that Karpenter never use
 	named := {object.get(_wording, entry, entry) | some entry in group.finding.evidence.actions}
 }
 
-_wording := {"*": "any action (*)", "NotAction": "any action that a NotAction leaves in (*)"}
+_wording := {"*": "any action (*)", "NotAction": "any action that its NotAction does not list (*)"}
 
 _beyond(entries) := ", which is more than Karpenter ever uses" if {
 	regex.match(`[*?]`, concat("", entries))

@@ -21,7 +21,7 @@ _findings contains check.fail(lower(tag.key), message, details) if {
 	some i, tag in input.karpenter.listing
 	nodes := [node | some node in input.cluster.nodes; not node.starting; _first_missing(node) == i]
 	count(nodes) > 0
-	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. A leaked one is never collected.", [
+	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. Garbage collection cannot find such a node.", [
 		text.version, _label(tag),
 		text.counted(causes.total(nodes), "node"),
 	])
@@ -51,5 +51,5 @@ _remedy(node) := "Replace these provisioner nodes with nodes of a node pool befo
 
 else := concat(" ", [
 	"Drain and terminate them, or put the tag back.",
-	"With the tag, Karpenter may collect, and so terminate, any that has no NodeClaim.",
+	"With the tag, Karpenter's garbage collection may terminate any that has no NodeClaim.",
 ])

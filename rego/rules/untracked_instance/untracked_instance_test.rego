@@ -12,7 +12,7 @@ _beta := fixture.node("i-1", {"eks:eks-cluster-name": null, "karpenter.sh/manage
 test_missing_class_tag if {
 	checks := _checks({"nodes": [fixture.node("i-1", {}), fixture.node("i-2", {"karpenter.k8s.aws/ec2nodeclass": null})]})
 	fixture.brief(checks) == {["fail", "karpenter.k8s.aws/ec2nodeclass", {"i-2"}]}
-	contains(fixture.only(checks).remedy, "may collect")
+	contains(fixture.only(checks).remedy, "may terminate")
 }
 
 test_old_node_under_a_new_controller if {
