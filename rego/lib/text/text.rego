@@ -46,9 +46,10 @@ version := concat("", [input.karpenter.version, "+"]) if {
 
 # METADATA
 # description: Who launches the cluster's nodes.
-controller := "EKS Auto Mode" if {
-	input.karpenter.auto_mode
-} else := "Karpenter"
+# scope: document
+default controller := "Karpenter"
+
+controller := "EKS Auto Mode" if input.karpenter.auto_mode
 
 # METADATA
 # description: The same with its version, if it has one.
