@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -127,6 +128,34 @@ func TestRefusals(t *testing.T) {
 			},
 			want: []string{unexplained},
 		},
+		"a class that is refused while another launches": {
+			change: func(c *accounttest.Cluster) {
+				refuse(c, "ec2:CreateFleet", 10*time.Minute).Subject = "gpu/training"
+				call(c, "ec2:CreateFleet", time.Minute).Subject = "default/default"
+			},
+			want: []string{unexplained},
+		},
+		"a class that has since launched": {change: func(c *accounttest.Cluster) {
+			refuse(c, "ec2:CreateFleet", 10*time.Minute).Subject = "gpu/training"
+			call(c, "ec2:CreateFleet", time.Minute).Subject = "gpu/training"
+		}},
+		"a class that stopped asking hours ago": {change: func(c *accounttest.Cluster) {
+			refuse(c, "ec2:CreateFleet", 5*time.Hour).Subject = "gpu/training"
+			call(c, "ec2:CreateFleet", time.Minute).Subject = "default/default"
+		}},
+		"a fleet that since lacked only capacity": {change: func(c *accounttest.Cluster) {
+			refuse(c, "ec2:CreateFleet", time.Hour)
+			later := call(c, "ec2:CreateFleet", time.Minute)
+			later.InFleet, later.ErrorCode = true, "InsufficientInstanceCapacity"
+		}},
+		"a spot launch without EC2's role for it": {
+			change: func(c *accounttest.Cluster) {
+				c.SpotRole = snapshot.Missing[struct{}]()
+				event := refuse(c, "ec2:CreateFleet", time.Hour)
+				event.ErrorCode, event.Denial.Action = "AuthFailure.ServiceLinkedRoleCreationNotPermitted", "iam:CreateServiceLinkedRole"
+			},
+			want: []string{"fail spot-role-missing"}, severity: report.High,
+		},
 		"a node that is gone": {change: func(c *accounttest.Cluster) { refuse(c, "ec2:TerminateInstances", time.Hour).Target = "i-0123" }},
 		"a node that is left, though another was terminated": {
 			change: func(c *accounttest.Cluster) {
@@ -177,6 +206,16 @@ func TestRefusalUnderASharedRoleIsOneClusters(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("a scan of %q has a refusal in %q, want %q", clusters, got, want)
 		}
+	}
+}
+
+func TestMoreRecentCallsThanAScanReadsAreNoPass(t *testing.T) {
+	t.Parallel()
+	o := offline(newStaging())
+	o.Snapshot.Text = regexp.MustCompile(`(?s)"roleEvents":.*?"value":\s*\{`).ReplaceAll(o.Snapshot.Text, []byte(`$0"cutShort":true,`))
+	r := scan(t, o)
+	if wantVerdicts(t, r, "unknown unexplained-refusal"); r.ExitCode(report.Medium) != report.ExitIncomplete {
+		t.Errorf("the exit code is %d", r.ExitCode(report.Medium))
 	}
 }
 

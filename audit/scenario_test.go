@@ -96,7 +96,9 @@ func TestFormatOneKeepsItsFindings(t *testing.T) {
 				return slices.ContainsFunc(want, func(w finding) bool { return w.ID == f.ID }) || !aboutExcessAccess(f.Rule)
 			})
 		}
-		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" || !r.Complete {
+		// A report is ordered by severity, which may change.
+		byID := cmpopts.SortSlices(func(x, y finding) bool { return x.ID < y.ID })
+		if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), byID); diff != "" || !r.Complete {
 			t.Errorf("%s has gaps %v, and findings (-want +got):\n%s", input.Name, r.Gaps, diff)
 		}
 	}

@@ -51,6 +51,10 @@ func TestSignsBesideThePolicies(t *testing.T) {
 			c.AddStatements(`{"Effect":"Deny","Action":"ec2:CreateTags","Resource":"*","Condition":{"Null":{"ec2:CreateAction":"true"}}}`)
 		}, []string{"fail cannot-tag"}},
 
+		"a template whose profile does not exist": {
+			withTemplate(func(d *snapshot.TemplateData) { d.Profile = "typo" }), []string{"unknown cannot-pass-role"},
+		},
+
 		"Windows with a Linux entry": {func(c *accounttest.Cluster) { c.Nodes()[1].Windows = true }, []string{"fail node-cannot-join"}},
 		"Windows with its own entry": {func(c *accounttest.Cluster) {
 			c.Nodes()[1].Windows, c.EKS.AccessEntries[c.NodeRole] = true, snapshot.Have("EC2_WINDOWS")

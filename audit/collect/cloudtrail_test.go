@@ -110,6 +110,13 @@ func TestRequestNamesItsClusterAndSubject(t *testing.T) {
 	}
 }
 
+func TestPricingIsNamedAsInPolicies(t *testing.T) {
+	t.Parallel()
+	record := trailRecord{Name: "GetProducts", Source: "pricelist.amazonaws.com"}
+	record.Identity.Session.Issuer.ARN = "arn:aws:iam::111122223333:role/k"
+	same(t, "action", "pricing:GetProducts", record.events()[0].Action)
+}
+
 func TestParseDenial(t *testing.T) {
 	t.Parallel()
 	const user, role = "User: arn:aws:sts::111122223333:assumed-role/k/1 is not authorized to perform: ", "arn:aws:iam::111122223333:role/a/node"

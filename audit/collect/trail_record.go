@@ -46,6 +46,9 @@ type trailRecord struct {
 // or each refusal in its fleet. It returns none for a call that no role made.
 func (r trailRecord) events() []snapshot.Event {
 	service, _, _ := strings.Cut(r.Source, ".")
+	if service == "pricelist" { // its actions have another prefix
+		service = "pricing"
+	}
 	event := snapshot.Event{
 		Role: r.Identity.Session.Issuer.ARN, Action: service + ":" + r.Name, At: r.Time.UTC(),
 		InvokedBy: r.Identity.InvokedBy, ErrorCode: r.ErrorCode,
@@ -153,7 +156,10 @@ func (r trailRecord) fleetErrors(call snapshot.Event) []snapshot.Event {
 	return lists.Map(items[fleetError](reply.Errors), func(e fleetError) snapshot.Event {
 		event := call
 		event.ErrorCode, event.InFleet = e.Code, true
-		if event.Refused() {
+		switch {
+		case event.LacksSpotRole():
+			event.Denial.Action = "iam:CreateServiceLinkedRole"
+		case event.Refused():
 			event.Denial = snapshot.ParseDenial(e.Message)
 			event.Denial.Action = cmp.Or(event.Denial.Action, "ec2:RunInstances") // the call that a fleet makes
 		}

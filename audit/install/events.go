@@ -83,9 +83,7 @@ func (a *resolution) eventsOf(c *cluster, role string) snapshot.Lookup[[]snapsho
 		return overview
 	}
 	own = observe(&a.observations, snapshot.Query{Kind: snapshot.EventsQuery, Region: region, Name: role}, own)
-	if own.Value.CutShort {
-		a.note(region, c.install.Name, "the controller's older calls, since CloudTrail holds more than a scan reads")
-	}
+	c.install.CloudTrailCutShort = own.Value.CutShort
 	return snapshot.WithValue(own, own.Value.Events)
 }
 

@@ -118,6 +118,8 @@ type Install struct {
 	Images                  Fact[[]snapshot.Image]
 	// CloudTrail says whether the controller's calls could be read.
 	CloudTrail snapshot.State
+	// CloudTrailCutShort says that the last half hour held more calls than a scan reads.
+	CloudTrailCutShort bool
 	// Endpoints is Absent if nothing shows in which VPC the controller runs.
 	Endpoints        snapshot.Lookup[Endpoints]
 	MetadataDefaults snapshot.MetadataDefaults

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
@@ -39,7 +40,10 @@ const (
 	Unverified RefusalState = "unverified"
 )
 
-// refusalsOf returns the newest refusal of each kind, ordered by action.
+// retriedWithin is how soon CloudTrail shows a refused call again, if Karpenter still wants it.
+const retriedWithin = time.Hour
+
+// refusalsOf returns the newest refusal of each kind, ordered by action. The events are the newest first.
 func (c *cluster) refusalsOf(events []snapshot.Event) []Refusal {
 	type kind struct {
 		action, target string
@@ -62,6 +66,12 @@ func (c *cluster) refusalsOf(events []snapshot.Event) []Refusal {
 
 func (c *cluster) stateOf(refusal snapshot.Event, events []snapshot.Event) RefusalState {
 	instance := instanceOf(refusal)
+	// Success for another class or pool counts only once the refused one has stopped asking.
+	mayRecur := events[0].At.Sub(refusal.At) < retriedWithin
+	endsIt := func(later snapshot.Event) bool {
+		otherSubject := later.Subject != refusal.Subject && later.Subject != "" && refusal.Subject != ""
+		return c.isControllersCall(later) && outlives(later, refusal) && (!otherSubject || !mayRecur)
+	}
 	switch {
 	case c.saved != nil:
 		return Unverified
@@ -69,7 +79,7 @@ func (c *cluster) stateOf(refusal snapshot.Event, events []snapshot.Event) Refus
 		return OtherCaller
 	case instance != "" && c.install.Nodes.Found() && !c.hasLiveNode(instance):
 		return NodeGone
-	case slices.ContainsFunc(events, func(later snapshot.Event) bool { return c.isControllersCall(later) && outlives(later, refusal) }):
+	case slices.ContainsFunc(events, endsIt):
 		return Outlived
 	}
 	return Standing
@@ -108,6 +118,8 @@ func outlives(later, refusal snapshot.Event) bool {
 		return false // volumes and messages have different keys
 	case later.PassedDryRun():
 		return !refusal.InFleet // a fleet's dry run does not try to launch
+	case later.InFleet:
+		return !later.Refused() // it got as far as asking for capacity
 	}
 	// Karpenter asks for a profile to learn that it is missing, and IAM authorizes that first.
 	return later.ErrorCode == "" || strings.HasPrefix(later.ErrorCode, "NoSuchEntity")

@@ -67,7 +67,13 @@ func (e Event) Concerns(role string) bool { return e.Role == role || e.Target ==
 
 // Refused reports whether AWS denied the call for lack of permission.
 func (e Event) Refused() bool {
-	return strings.HasSuffix(e.ErrorCode, "UnauthorizedOperation") || strings.Contains(e.ErrorCode, "AccessDenied")
+	return strings.HasSuffix(e.ErrorCode, "UnauthorizedOperation") || strings.Contains(e.ErrorCode, "AccessDenied") || e.LacksSpotRole()
+}
+
+// LacksSpotRole reports whether EC2 had to create its role for spot instances with the
+// caller's rights, and could not.
+func (e Event) LacksSpotRole() bool {
+	return strings.HasSuffix(e.ErrorCode, "ServiceLinkedRoleCreationNotPermitted")
 }
 
 // PassedDryRun reports whether the call was a dry run that would have succeeded.

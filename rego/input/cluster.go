@@ -58,7 +58,9 @@ type Cluster struct {
 	// Queue is left out if nothing points to an interruption queue.
 	Queue *Queue `json:"queue,omitzero"`
 	// CloudTrail is found if the controller's recent calls were read.
-	CloudTrail       State            `json:"cloudtrail"`
+	CloudTrail State `json:"cloudtrail"`
+	// RefusalsCutShort says that CloudTrail's last half hour held more calls than a scan reads.
+	RefusalsCutShort bool             `json:"refusals_cut_short"`
 	MetadataDefaults MetadataDefaults `json:"metadata_defaults"`
 	// Keys are the customer managed KMS keys of its classes' disks.
 	Keys []Key `json:"keys"`
@@ -179,6 +181,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		SecurityGroups:   describeResources(c.SecurityGroups.Value, c.Region),
 		Queue:            v.queue(c),
 		CloudTrail:       stateOf(c.CloudTrail),
+		RefusalsCutShort: c.CloudTrailCutShort,
 		MetadataDefaults: describeMetadataDefaults(c),
 		Keys:             lists.Map(c.Keys.Value, describeKey),
 		KeysChecked:      c.Keys.State != snapshot.Skipped,

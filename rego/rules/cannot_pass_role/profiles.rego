@@ -12,7 +12,23 @@ _findings contains check.fail("empty-profile", message, {"resources": empty, "re
 		not launch.node.profile in _on_nodes
 	}
 	count(empty) > 0
-	message := sprintf("The instance profile %s holds no role, so the nodes that launch with it cannot join.", [text.list({text.name(arn) | some arn in empty})])
+	message := sprintf("The instance profile %s holds no role, so the nodes that launch with it cannot join.", [_names(empty)])
+}
+
+# The template may have been left by a class that has since been corrected or deleted.
+_findings contains check.fail("missing-profile", message, {"status": "unknown", "resources": missing, "remedy": remedy}) if {
+	missing := {launch.node.profile |
+		some launch in input.hypothetical.launches
+		count(launch.classes) == 0 # cannot-launch reports a class that was read
+		launch.node.profile_state == "absent"
+		not launch.node.profile in _on_nodes
+		launch.node.profile != ""
+	}
+	count(missing) > 0
+	message := sprintf("Karpenter's newest launch template names the instance profile %s, which does not exist, so its launches fail.", [
+		_names(missing),
+	])
+	remedy := "Create the profile, or correct the node class's instanceProfile. If no class names it any more, delete the template."
 }
 
 # Only Kubernetes can tell a node class that cannot launch from one that was deleted.
@@ -28,6 +44,8 @@ _findings contains {
 } if {
 	some profile in input.cluster.doubtful_profiles
 }
+
+_names(arns) := text.list({text.name(arn) | some arn in arns})
 
 # For these, node-cannot-join reports the nodes.
 _on_nodes contains node.profile if some node in input.cluster.nodes

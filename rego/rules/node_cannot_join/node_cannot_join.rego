@@ -40,8 +40,7 @@ _findings contains check.fail("profile", message, {"resources": {node.id | some 
 
 _findings contains check.cured_by(check.finding(group, message), remedy) if {
 	some role in node_rights.roles
-	not _trusts_usual_name_in_china(role)
-	count(_refusing(role, "ec2.amazonaws.com")) > 0 # it is reported to work in China too
+	count(_refusing(role, "ec2.amazonaws.com")) > 0 # in China, nodes are reported to work under either name
 	some group in _refusing(role, attempts.ec2_service)
 	message := sprintf("EC2 %s assume the node role %s, which leaves nodes without credentials.", [text.cannot(group), role.name])
 	remedy := sprintf("In the role's trust policy, allow sts:AssumeRole for the service %s.", [attempts.ec2_service])

@@ -3,6 +3,7 @@
 # description: |
 #   The first spot launch in an account needs AWSServiceRoleForEC2Spot. If it is
 #   missing and the controller may not create it, every spot launch fails.
+#   It is high once CloudTrail shows one failing.
 # custom:
 #   severity: low
 #   controls: [CM-6]
@@ -16,12 +17,12 @@ import data.lib.check
 
 checks := check.or_pass(_findings) if input.controller
 
-_findings contains check.fail("", message, {}) if {
+_findings contains check.fail("", message, _in_effect) if {
 	_creation_verdict == "denied"
 	message := "AWSServiceRoleForEC2Spot does not exist. Spot launches would fail; on-demand ones are not affected."
 }
 
-_findings contains check.fail("", message, {"status": "unknown"}) if {
+_findings contains check.fail("", message, object.union(_in_effect, {"status": "unknown"})) if {
 	_creation_verdict == "unknown"
 	message := "AWSServiceRoleForEC2Spot does not exist, and the controller may be unable to create it. If so, spot launches would fail."
 }
@@ -38,3 +39,9 @@ _creation := attempts.on_arn(
 	attempts.iam_arn("role/aws-service-role/spot.amazonaws.com/AWSServiceRoleForEC2Spot"),
 	{"region": input.account.iam_region, "context": {"iam:AWSServiceName": ["spot.amazonaws.com"]}},
 )
+
+# Later launches that succeed were on-demand, so an outlived refusal counts too.
+_in_effect["severity"] := "high" if {
+	some refusal in input.cluster.refusals
+	refusal.denied_action == _creation.request.action
+}

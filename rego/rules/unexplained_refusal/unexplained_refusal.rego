@@ -25,6 +25,7 @@ import data.rules.cannot_tag
 import data.rules.cannot_terminate
 import data.rules.cannot_use_key
 import data.rules.interruption_broken
+import data.rules.spot_role_missing
 
 checks := {check.skip("AWS's recent refusals were under the live policies, so they cannot show whether the change works.")} if {
 	input.proposed
@@ -42,6 +43,18 @@ _findings contains _finding(alike) if {
 	unexplained := [refusal | some refusal in refusals.current; not _explained(refusal)]
 	some cause in {_cause(refusal) | some refusal in unexplained}
 	alike := [refusal | some refusal in unexplained; _cause(refusal) == cause]
+}
+
+# A finding and not a gap, so that whoever runs so busy an account can waive it.
+_findings contains {
+	"status": "unknown",
+	"cause": "cut-short",
+	"severity": "medium",
+	"message": "CloudTrail's last half hour holds more calls than a scan reads, so AWS may be refusing the controller a call unseen.",
+	"remedy": "Pipe the controller's log to `karpaudit explain -`. If the account is always this busy, waive this id.",
+} if {
+	input.cluster.refusals_cut_short
+	not input.proposed
 }
 
 _cause(refusal) := lower(concat(":", [refusal.denied_action, refusal.layer]))
@@ -104,6 +117,12 @@ _explained(refusal) if {
 	_for_credentials(refusal)
 	some result in cannot_assume_role.checks
 	result.status == "fail"
+}
+
+_explained(refusal) if {
+	refusal.denied_action == "iam:CreateServiceLinkedRole"
+	some result in spot_role_missing.checks
+	result.status in {"fail", "unknown"}
 }
 
 # KMS blames the layer that it looked at last, and names no statement for a disabled key.
