@@ -2,11 +2,14 @@ package kube
 
 import (
 	"cmp"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
@@ -61,6 +64,20 @@ func gibibytes(size quantity.Quantity) int {
 func (o object) checkRoleOrProfile(role, profile string) error {
 	if o.isManifest && (role == "") == (profile == "") {
 		return &fieldError{"/spec", "must have exactly one of role and instanceProfile"}
+	}
+	return nil
+}
+
+// checkTags refuses the keys that Karpenter keeps for itself, as its API does.
+func (o object) checkTags(tags snapshot.Tags) error {
+	reserved := []string{karpenter.NodePoolTag, karpenter.NodeClaimTag, karpenter.NodeClassTag, karpenter.EKSClusterTag}
+	if o.version == "v1beta1" {
+		reserved = []string{karpenter.NodePoolTag, karpenter.ManagedByTag}
+	}
+	for _, key := range lists.Keys(tags) {
+		if o.isManifest && (slices.Contains(reserved, key) || strings.HasPrefix(key, karpenter.OwnedTagPrefix)) {
+			return &fieldError{"/spec/tags", fmt.Sprintf("holds %q, which only Karpenter may set", key)}
+		}
 	}
 	return nil
 }
@@ -157,6 +174,9 @@ func (o *Objects) addEC2NodeClass(from object) error {
 	}
 	spec := in.Spec
 	if err := from.checkRoleOrProfile(spec.Role, spec.InstanceProfile); err != nil {
+		return err
+	}
+	if err := from.checkTags(spec.Tags); err != nil {
 		return err
 	}
 	class := spec.class(in.ref(from.kind), from.version)

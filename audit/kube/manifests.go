@@ -38,6 +38,7 @@ func (o *Objects) HasKarpenter() bool {
 // Add decodes one file, and ignores the kinds that do not bear on Karpenter. An error
 // begins with the file's name and the line.
 func (m *Manifests) Add(name string, data []byte) error {
+	data = asYAMLStream(data)
 	decoder := yaml.NewDecoder(bytes.NewReader(data))
 	for {
 		var document yaml.Node

@@ -8,6 +8,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"sigs.k8s.io/yaml"
 
 	"github.com/karpaudit/karpaudit/audit/kube"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -118,6 +119,10 @@ func TestCredentialsInTheOrderOfTheSDK(t *testing.T) {
 func TestEveryWayOfWritingGivesTheSameObjects(t *testing.T) {
 	class, pool := kubetest.Class("a", "role: nodes", "tags: {team: data, env: prod}"), kubetest.Pool("a", "a")
 	want := decode(t, class, pool)
+	asJSON := func(document string) string {
+		converted, _ := yaml.YAMLToJSON([]byte(document))
+		return string(converted)
+	}
 	item := func(document string) string {
 		return "- " + strings.ReplaceAll(strings.TrimSpace(document), "\n", "\n  ") + "\n"
 	}
@@ -127,6 +132,8 @@ func TestEveryWayOfWritingGivesTheSameObjects(t *testing.T) {
 		"a list":          "apiVersion: v1\nkind: List\nitems:\n" + item(class) + item(pool),
 		"anchors": "apiVersion: v1\nkind: List\nshared: &tags {team: data, env: dev}\nitems:\n" +
 			item(kubetest.Class("a", "role: nodes", "tags: {env: prod, <<: *tags}")) + item(pool),
+		"joined files, each with a byte order mark": "\ufeff" + class + "\ufeff---\n\ufeff" + pool,
+		"JSON objects in a row":                     asJSON(class) + "\n  " + asJSON(pool) + asJSON("kind: Namespace"),
 		"other kinds": class + "---\nreplicas: 2\n---\napiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\n---\n" +
 			"apiVersion: karpenter.sh/v1alpha1\nkind: NodeOverlay\n---\napiVersion: apps/v1\nkind: Deployment\nspec: {replicas: many}\n---\n" + pool,
 		"JSON": "{\n\t\"apiVersion\": \"karpenter.k8s.aws/v1\", \"kind\": \"EC2NodeClass\", \"metadata\": {\"name\": \"a\"},\n" +
@@ -156,6 +163,10 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{strings.Replace(class, "EC2NodeClass", "EC2Nodeclass", 1), `f.yaml:2: kind "EC2Nodeclass" is not one of Karpenter's; did you mean "EC2NodeClass"?`},
 		{strings.Replace(class, "k8s.aws", "k8s.io", 1), "f.yaml:1: apiVersion must be karpenter.k8s.aws/v1 or v1beta1"},
 		{strings.Replace(class, "{name: a}", "{}", 1), "f.yaml:3: metadata must have a name"},
+		{class + kubetest.Pool("a", "a"), "f.yaml:8: a second object begins"},
+		{kubetest.Class("a", "role: a", "tags: {kubernetes.io/cluster/prod: owned}"), `f.yaml:7: spec.tags holds "kubernetes.io/cluster/prod"`},
+		{strings.Replace(kubetest.Pool("a", "a", "spot"), "In", "in", 1), "f.yaml:8: spec.template.spec.requirements allow no capacity type"},
+		{"{}\n\n{\"kind\": \"EC2NodeClass\"}", "f.yaml:3: apiVersion must be"},
 		{"a: b\n c: d\n", "f.yaml:2: this is not YAML or JSON"},
 		{bomb, "exceed the limit"},
 		{"a: &a [*a]\n", "exceed the limit"},

@@ -51,7 +51,7 @@ func (c constraints) capacityTypes(labels map[string]string, byDefault ...snapsh
 	return allowed
 }
 
-// checkCapacityTypes keeps a misspelt type from reading as a pool that needs less.
+// checkCapacityTypes keeps a misspelt type or operator from reading as a pool that needs less.
 func (c constraints) checkCapacityTypes(at jsontext.Pointer) error {
 	for i, requirement := range c.Requirements {
 		for _, value := range requirement.Values {
@@ -59,6 +59,9 @@ func (c constraints) checkCapacityTypes(at jsontext.Pointer) error {
 				return &fieldError{at + jsontext.Pointer(fmt.Sprintf("/requirements/%d/values", i)), fmt.Sprintf("holds %q, which is no capacity type", value)}
 			}
 		}
+	}
+	if len(c.capacityTypes(nil, allCapacityTypes...)) == 0 {
+		return &fieldError{at + "/requirements", "allow no capacity type; check their operators and values"}
 	}
 	return nil
 }

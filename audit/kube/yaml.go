@@ -64,6 +64,10 @@ func (e *expander) expandMapping(node *yaml.Node, depth int) (any, error) {
 		if key.Kind != yaml.ScalarNode { // {{ name }} is a mapping whose key is a mapping
 			return nil, &lineError{key.Line, unrendered}
 		}
+		// A repeated key replaces the first, and here that would drop a whole object.
+		if depth == 0 && key.Value == "kind" && own["kind"] != nil {
+			return nil, &lineError{key.Line, "a second object begins without a line of --- before it"}
+		}
 		e.size += len(key.Value)
 		value, err := e.expand(pair[1], depth+1)
 		if err != nil {
