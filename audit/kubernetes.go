@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
-	"github.com/karpaudit/karpaudit/audit/kube"
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -18,8 +17,6 @@ type kubernetesChange struct {
 	// target is nil if there is nothing to apply, or noTarget says why not.
 	target   *propose.Target
 	noTarget error
-	// hasManifests says that the user has rendered what a plan may leave unknown.
-	hasManifests bool
 }
 
 func parseKubernetes(o Options, plan *propose.Plan) (k kubernetesChange, err error) {
@@ -28,19 +25,16 @@ func parseKubernetes(o Options, plan *propose.Plan) (k kubernetesChange, err err
 			return k, fmt.Errorf("%s: %w", o.Plan.Name, err)
 		}
 	}
-	var manifests kube.Manifests
-	for _, file := range o.Manifests {
-		if err := manifests.Add(file.Name, file.Text); err != nil {
-			return k, err
-		}
+	manifests, err := parseManifests(o.Manifests)
+	if err != nil {
+		return k, err
 	}
 	if len(o.Manifests) > 0 && !manifests.HasKarpenter() {
-		names := text.FirstFew(lists.Map(o.Manifests, func(file File) string { return file.Name }), 3)
+		names := text.FirstFew(lists.Map(o.Manifests, func(file Manifest) string { return file.Name }), 3)
 		return k, fmt.Errorf("--manifests: %s holds nothing of Karpenter's, such as its Deployment, a node class or a node pool; "+
 			"render a chart or a HelmRelease first", names)
 	}
-	k.Applied.Include(manifests.Objects)
-	k.hasManifests = len(o.Manifests) > 0
+	k.AddManifests(manifests)
 	return k, nil
 }
 
@@ -75,8 +69,8 @@ func (k kubernetesChange) addOpenPoints(s *state, account string) {
 	addGap := func(problem string) {
 		s.gaps = append(s.gaps, gap.Gap{Kind: gap.Setting, Account: account, Affects: []gap.Part{gap.Kubernetes}, Operation: "--plan", Error: problem})
 	}
-	if len(k.Unknown) > 0 && !k.hasManifests {
-		addGap(text.List(k.Unknown, "and") + ": the plan does not show the result; render the objects, and pass them to --manifests")
+	if unknown := k.Unknown(); len(unknown) > 0 {
+		addGap(text.List(unknown, "and") + ": the plan does not show the result; render the objects, and pass them to --manifests")
 	}
 	if k.noTarget != nil {
 		addGap("its changes to Kubernetes were not judged: " + k.noTarget.Error())

@@ -86,6 +86,7 @@ func wantTexts(t *testing.T, what any, texts ...string) {
 
 func TestWhatOnlyKubernetesShows(t *testing.T) {
 	longAgo := accounttest.Now.Add(-time.Hour).Format(time.RFC3339)
+	const noSubnets = `status: {conditions: [{type: SubnetsReady, status: "False", reason: SubnetsNotFound}]}`
 	stuckClaim := func(b *bothSides) {
 		id := b.Region.Nodes.Value[0].ID
 		b.objects[id] = strings.NewReplacer("{name: stuck}", "{name: stuck, deletionTimestamp: "+longAgo+"}", "status: {",
@@ -107,6 +108,9 @@ func TestWhatOnlyKubernetesShows(t *testing.T) {
 		}, []string{"fail cannot-pass-role"}, []string{"gpu-node"}},
 		"a class whose profile does not exist": {func(b *bothSides) { b.objects["gpu"] = kubetest.Class("gpu", "instanceProfile: typo") },
 			[]string{"fail cannot-launch"}, []string{"typo", "gpu"}},
+		"a class that selects no subnet": {func(b *bothSides) { b.objects["class"] += noSubnets },
+			[]string{"fail cannot-launch"}, []string{"default selects no subnet"}},
+		"the same in a class that no pool uses": {change: func(b *bothSides) { b.objects["old"] = kubetest.Class("old", "role: staging-node") + noSubnets }},
 		"a pool whose class does not exist": {func(b *bothSides) { b.objects["gpu"] = kubetest.Pool("gpu", "typo") },
 			[]string{"fail cannot-launch"}, []string{"pool gpu", "typo"}},
 		"validation that is turned off": {change: func(b *bothSides) {

@@ -15,8 +15,8 @@ import (
 	"github.com/karpaudit/karpaudit/report"
 )
 
-func manifests(documents ...string) []File {
-	return []File{{Name: "change.yaml", Text: []byte(strings.Join(documents, "---\n"))}}
+func manifests(documents ...string) []Manifest {
+	return []Manifest{{File: File{Name: "change.yaml", Text: []byte(strings.Join(documents, "---\n"))}}}
 }
 
 func wantExit(t *testing.T, r *report.Report, want int) {
@@ -71,6 +71,7 @@ func TestManifestThatNamesAnotherQueueLeavesNothingStale(t *testing.T) {
 
 func TestWhichClusterManifestsAreFor(t *testing.T) {
 	b := newBothSides()
+	b.PutSubnet(b.Subnet, map[string]string{"karpenter.sh/discovery": b.Name})
 	b.AddCluster(accounttest.East, "prod")
 	class := kubetest.Class("new", "role: staging-node")
 	for _, test := range []struct {
@@ -134,6 +135,64 @@ func TestPlanChangesKubernetes(t *testing.T) {
 	}
 }
 
+func TestManifestsStandOnlyForWhatTheyShowOfAPlan(t *testing.T) {
+	b := newBothSides()
+	b.serve(t)
+	for _, test := range []struct {
+		chart, manifest string
+		exit            int
+	}{{"karpenter", "pool", 3}, {"karpenter", "deployment", 0}, {"karpenter-nodes", "deployment", 3}, {"karpenter-nodes", "pool", 0}} {
+		t.Run(test.chart+" with a "+test.manifest, func(t *testing.T) {
+			release := tfplantest.Update("helm_release.k", tfplantest.Object{"chart": test.chart}, tfplantest.Object{"values": []any{"a: b"}})
+			plan := &File{Name: "plan.json", Text: tfplantest.JSON(t, "", release)}
+			wantExit(t, scan(t, Options{Plan: plan, Manifests: manifests(b.objects[test.manifest])}), test.exit)
+		})
+	}
+}
+
+func TestManifestWhoseSelectorMatchesNothing(t *testing.T) {
+	b := newBothSides()
+	b.PutSubnet(b.Subnet, map[string]string{"karpenter.sh/discovery": b.Name})
+	b.serve(t)
+	with := func(line string) string { return kubetest.Class("default", "role: staging-node", line) }
+	for class, selectsNo := range map[string]string{
+		with("subnetSelectorTerms: [{tags: {karpenter.sh/discovery: stagign}}]"):                 "subnet",
+		with("securityGroupSelectorTerms: [{id: sg-0dead}]"):                                     "security group",
+		strings.Replace(with(""), "alias: al2023@latest", "id: ami-0dead", 1):                    "AMI",
+		with("subnetSelectorTerms: [{id: subnet-0dead}, {tags: {karpenter.sh/discovery: '*'}}]"): "",
+		with("subnetSelectorTerms: [{tags: {tier: not-listed}}]"):                                "",
+	} {
+		if r := scan(t, Options{Manifests: manifests(class)}); selectsNo == "" {
+			wantExit(t, r, 0)
+		} else {
+			wantExit(t, r, 1)
+			wantTexts(t, r.Findings, "selects no "+selectsNo)
+		}
+	}
+}
+
+func TestServiceAccountLosesItsRoleWithNoAccess(t *testing.T) {
+	b := newBothSides()
+	b.useIRSA(b.Controller, "system:serviceaccount:kube-system:karpenter")
+	o := offline(b.Cluster)
+	o.Manifests = manifests(b.objects["account"])
+	wantExit(t, scan(t, o), 0)
+	o.Manifests = manifests(kubetest.ServiceAccount(""))
+	wantVerdicts(t, scan(t, o), "fail cannot-assume-role")
+}
+
+func TestFilesOfAFolderMustAgree(t *testing.T) {
+	file := func(name, folder, role string) Manifest {
+		return Manifest{File{Name: name, Text: []byte(kubetest.Class("default", "role: "+role))}, folder}
+	}
+	prod := file("all/prod.yaml", "all", "prod")
+	_, err := parseManifests([]Manifest{prod, file("all/staging.yaml", "all", "staging")})
+	wantTexts(t, err, "all/staging.yaml: EC2NodeClass default differs from the one in all/prod.yaml")
+	if _, err := parseManifests([]Manifest{prod, file("all/copy.yaml", "all", "prod"), file("override.yaml", "", "staging")}); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestReadManifests(t *testing.T) {
 	folder, class := t.TempDir(), kubetest.Class("a", "role: a")
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(class)
@@ -147,8 +206,11 @@ func TestReadManifests(t *testing.T) {
 		return func() (*File, error) { return &File{Name: "standard input", Text: []byte(text)}, nil }
 	}
 	files, err := ReadManifests([]string{folder, "-"}, piped(class))
-	if texts := lists.Map(files, func(f File) string { return string(f.Text) }); err != nil || strings.Join(texts, "") != strings.Repeat(class, 3) {
+	if texts := lists.Map(files, func(f Manifest) string { return string(f.Text) }); err != nil || strings.Join(texts, "") != strings.Repeat(class, 3) {
 		t.Errorf("got %q, %v", texts, err)
+	}
+	if len(files) != 3 || files[1].Folder != folder || files[2].Folder != "" {
+		t.Errorf("the folders are wrong in %+v", files)
 	}
 	for stdin, want := range map[string]string{"\n": "standard input is empty", strings.Repeat("#", MaxManifestsSize): "limit of 16 MB"} {
 		_, err := ReadManifests([]string{folder, "-"}, piped(stdin))

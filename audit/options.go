@@ -54,7 +54,7 @@ type Options struct {
 	// Plan is the output of terraform show -json.
 	Plan *File
 	// Manifests hold Kubernetes objects, which are judged as if applied.
-	Manifests []File
+	Manifests []Manifest
 	// Rules holds custom Rego.
 	Rules fs.FS
 

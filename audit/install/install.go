@@ -244,6 +244,9 @@ type Class struct {
 	Source Source
 	// ImageParameters are the SSM parameters that it reads, other than AWS's own.
 	ImageParameters []string
+	// SelectsNo holds the types of resource for which its selectors match nothing. It is
+	// empty for a class that no pool uses.
+	SelectsNo []Selected
 	// Role and Profile are those that its next node gets.
 	Role, Profile           Fact[string]
 	Tags                    ClassTags

@@ -24,8 +24,12 @@ func (a *resolution) takeReadClasses(c *cluster, profiles map[string]string) {
 		return a.classWithoutNodes(c, classKey{class: name}, profiles)
 	}
 	read := map[string]*Class{}
+	poolsByClass := lists.GroupBy(pools, func(pool snapshot.NodePool) string { return pool.Class.Name })
 	for _, spec := range specs {
 		read[spec.Name] = a.readClass(c, spec, standIn(spec.Name))
+		if poolsByClass[spec.Name] != nil || !objects.Pools.Found() {
+			read[spec.Name].SelectsNo = a.emptySelectors(c, spec)
+		}
 	}
 	classNamed := func(name string, otherwise func() *Class) *Class {
 		if read[name] != nil || objects.Classes.Found() {

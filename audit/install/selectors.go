@@ -12,7 +12,7 @@ import (
 
 // A class's status holds the IDs that its selectors came to. Without a status they are
 // matched against the resources in sight. If they match none, the launch is judged on a
-// resource of which nothing is known.
+// resource of which nothing is known; emptySelectors says whether that none is certain.
 
 func (a *resolution) selectSubnets(c *cluster, selection snapshot.Selection) Fact[[]snapshot.Resource] {
 	held := a.account.Regions[c.install.Region].Subnets

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -19,9 +20,10 @@ import (
 type Kubernetes struct {
 	// Applied and Deleted hold the objects. A later one replaces an earlier of its name.
 	Applied, Deleted kube.Manifests
-	// Unknown names what the plan changes without showing the resulting objects.
-	Unknown []string
 
+	// unknownController and unknownObjects name what the plan changes without showing the
+	// result: in the controller's chart, and elsewhere.
+	unknownController, unknownObjects []string
 	// version is that of the Helm chart that a plan installs, or empty.
 	version string
 	// releaseCluster and planClusters are the cluster names in a plan's Helm values and
@@ -40,7 +42,7 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 	for _, m := range p.Manifests {
 		switch {
 		case m.Unknown && karpenter.Mentioned(m.Address+string(m.Before)+string(m.After)):
-			k.Unknown = append(k.Unknown, m.Address)
+			k.unknownObjects = append(k.unknownObjects, m.Address)
 		case !m.Unknown:
 			// The old object may be one that the server has since refused, so its faults do not count.
 			_ = k.Deleted.Add(m.Address, m.Before)
@@ -51,16 +53,21 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 	}
 	for _, release := range p.HelmReleases {
 		if release.Chart != "karpenter" {
+			// Teams keep their classes and pools in charts such as karpenter-nodes.
+			mayHoldObjects := karpenter.Mentioned(release.Chart) && !strings.Contains(release.Chart, "crd")
+			if mayHoldObjects && (release.ChangesValues || release.Version != "" || release.VersionUnknown) {
+				k.unknownObjects = append(k.unknownObjects, release.Address)
+			}
 			continue
 		}
 		k.releaseCluster = release.ClusterName
 		if _, err := karpenter.ParseVersion(release.Version); err == nil {
 			k.version = release.Version
 		} else if release.VersionUnknown || release.Version != "" { // a constraint, such as ~1.8
-			k.Unknown = append(k.Unknown, "the version of "+release.Address)
+			k.unknownController = append(k.unknownController, "the version of "+release.Address)
 		}
 		if release.ChangesValues {
-			k.Unknown = append(k.Unknown, "the values of "+release.Address)
+			k.unknownController = append(k.unknownController, "the values of "+release.Address)
 		}
 	}
 	for _, r := range p.Resources {
@@ -69,6 +76,21 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 	return nil
 }
 
+// AddManifests takes in the user's manifests, after any plan. They stand for what the plan
+// does not show, but a pool says nothing of the controller's chart, nor that chart of a pool.
+func (k *Kubernetes) AddManifests(objects kube.Objects) {
+	k.Applied.Include(objects)
+	if len(objects.Deployments) > 0 {
+		k.unknownController = nil
+	}
+	if len(objects.Classes)+len(objects.Pools) > 0 {
+		k.unknownObjects = nil
+	}
+}
+
+// Unknown names what the plan changes, and neither it nor the manifests show.
+func (k *Kubernetes) Unknown() []string { return slices.Concat(k.unknownController, k.unknownObjects) }
+
 // Notes says what the change leaves unjudged.
 func (k *Kubernetes) Notes() []string {
 	var notes []string
@@ -76,11 +98,6 @@ func (k *Kubernetes) Notes() []string {
 	for ref, same := range lists.GroupBy(names, func(ref snapshot.ObjectRef) snapshot.ObjectRef { return ref }) {
 		if len(same) > 1 {
 			notes = append(notes, fmt.Sprintf("The manifests hold %s %d times. Only the last was judged, since it replaces the others.", ref, len(same)))
-		}
-	}
-	for _, pool := range k.Applied.Pools {
-		if pool.Class.Kind == snapshot.KindAutoModeClass {
-			notes = append(notes, fmt.Sprintf("%s is for EKS Auto Mode, whose manifests are not judged.", pool.ObjectRef))
 		}
 	}
 	return lists.Set(notes)
@@ -173,7 +190,8 @@ func (k *Kubernetes) applyController(objects *snapshot.Kubernetes, namespace str
 		serviceAccount := inNamespace(snapshot.ServiceAccount(name))
 		snapshot.Put(&objects.ServiceAccountRoles, string(serviceAccount), snapshot.Have(k.Applied.ServiceAccountRoles[name]))
 		if karpenter.IsChartServiceAccount(serviceAccount.Name()) {
-			unseen.ServiceAccount = serviceAccount
+			// The chart's pod has no credentials but those of its service account.
+			unseen.ServiceAccount, unseen.Credentials = serviceAccount, snapshot.Credentials{}
 		}
 	}
 

@@ -39,6 +39,9 @@ type NodeClass struct {
 	MissingProfile string `json:"missing_profile"`
 	// ImageParameters are the SSM parameters that it reads, other than AWS's own.
 	ImageParameters []string `json:"image_parameters"`
+	// SelectsNo holds subnet, security group, AMI or placement group, if its selector for
+	// that is known to match nothing and a pool may use the class.
+	SelectsNo []install.Selected `json:"selects_no"`
 }
 
 // AWSAuthRow is a role's row in the aws-auth ConfigMap.
@@ -64,7 +67,7 @@ func (v *View) nodeClasses(c *install.Install) []NodeClass {
 	byName := lists.GroupBy(c.Classes, func(class *install.Class) string { return class.Name })
 	for _, name := range lists.Keys(byName) {
 		for _, class := range byName[name] {
-			described := NodeClass{Name: name, Source: class.Source, Role: class.Role.Value, ImageParameters: class.ImageParameters}
+			described := NodeClass{Name: name, Source: class.Source, Role: class.Role.Value, ImageParameters: class.ImageParameters, SelectsNo: class.SelectsNo}
 			switch profile := class.Profile.Value; {
 			case class.Source == "":
 				described.Source = install.Inferred

@@ -38,6 +38,13 @@ _findings contains check.fail(concat(":", ["missing-profile", class.name]), mess
 	remedy := "Create the profile, or correct the class's instanceProfile."
 }
 
+_findings contains check.fail(concat(":", ["selects-no", selected, class.name]), message, {"remedy": remedy}) if {
+	some class in input.cluster.node_classes
+	some selected in class.selects_no
+	message := sprintf("The node class %s selects no %s, so it can launch no nodes.", [class.name, selected])
+	remedy := sprintf("Correct the class's selector, or the tags of the %s that it should match.", [selected])
+}
+
 _findings contains check.fail(concat(":", ["missing-class", pool]), message, {"severity": "medium", "remedy": remedy}) if {
 	some pool, class in input.cluster.missing_classes
 	message := sprintf("The pool %s names the node class %s, which does not exist.", [pool, class])
