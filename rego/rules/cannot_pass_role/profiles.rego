@@ -25,9 +25,7 @@ _findings contains check.fail("missing-profile", message, {"status": "unknown", 
 		launch.node.profile != ""
 	}
 	count(missing) > 0
-	message := sprintf("Karpenter's newest launch template names the instance profile %s, which does not exist, so its launches fail.", [
-		_names(missing),
-	])
+	message := sprintf("The newest launch template names the instance profile %s, which does not exist.", [_names(missing)])
 	remedy := "Create the profile, or correct the node class's instanceProfile. If no class names it any more, delete the template."
 }
 
