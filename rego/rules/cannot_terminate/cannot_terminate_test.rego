@@ -43,7 +43,7 @@ test_names_the_near_miss[hint] if {
 		"takes no wildcards": {"StringLike": {"aws:ResourceTag/kubernetes.io/cluster/*": "owned"}},
 		"carries no request tags": {"StringEquals": {"aws:RequestTag/kubernetes.io/cluster/prod": "owned"}},
 		"for another cluster": {"StringEquals": {"aws:ResourceTag/kubernetes.io/cluster/dev": "owned"}},
-		"another era": {"StringLike": {"aws:ResourceTag/karpenter.sh/provisioner-name": "*"}},
+		"another version of Karpenter": {"StringLike": {"aws:ResourceTag/karpenter.sh/provisioner-name": "*"}},
 		"is spelt karpenter.sh/nodepool": {"StringLike": {"aws:ResourceTag/karpenter.sh/node-pool": "*"}},
 		"never writes karpenter.sh/discovery": {"StringEquals": {"aws:ResourceTag/karpenter.sh/discovery": "prod"}},
 	}
