@@ -32,7 +32,7 @@ type replacementProof struct {
 
 // run returns the IDs of the findings that are left with the draft in place.
 func (p *replacementProof) run(ctx context.Context) (left []string, err error) {
-	// Each round gives up one of today's statements or adds a new one, and there are only so many of both.
+	// Each round lifts a limit, gives up one of today's statements or adds a new one, and there are only so many of each.
 	for {
 		judge, err := p.judgeOfDraft()
 		if err != nil {
@@ -46,7 +46,7 @@ func (p *replacementProof) run(ctx context.Context) (left []string, err error) {
 			}
 			findings = append(findings, found...)
 		}
-		if p.amend(findings) {
+		if p.liftLimits(findings) || p.amend(findings) {
 			continue
 		}
 		for _, f := range findings {
@@ -109,6 +109,16 @@ func (p *replacementProof) mayPassToday(attempt rego.Attempt) bool {
 	return attempt.Admission == nil && !p.today.Refuses(attempt.Request)
 }
 
+// liftLimits reports whether a limit of today's Allows stopped Karpenter, and is now gone from the draft.
+func (p *replacementProof) liftLimits(findings []clusterFinding) (changed bool) {
+	for _, f := range findings {
+		if f.Curable {
+			changed = p.draft.Lift(f.install, lists.Map(f.Attempts, func(a rego.Attempt) iam.Request { return a.Request })) || changed
+		}
+	}
+	return changed
+}
+
 // amend reports whether it changed the draft.
 func (p *replacementProof) amend(findings []clusterFinding) (changed bool) {
 	for _, f := range findings {
@@ -149,9 +159,12 @@ func (p *replacementProof) accept(f clusterFinding) error {
 		}
 		return nil
 	}
-	// A Deny that is kept leaves a request as unknown as it is today.
+	// A Deny or a condition that is kept leaves a request as unknown as it is today.
 	byAllow := func(c report.Citation) bool { return c.Layer == iam.Identity && !p.isDeny(c.Sid) }
-	if slices.ContainsFunc(cited, byAllow) && slices.ContainsFunc(f.Attempts, p.mayPassToday) {
+	isLost := func(a rego.Attempt) bool {
+		return p.mayPassToday(a) && (f.Status == report.Fail || iam.Decide(p.today, a.Request).Verdict == iam.Allowed)
+	}
+	if slices.ContainsFunc(cited, byAllow) && slices.ContainsFunc(f.Attempts, isLost) {
 		return fmt.Errorf("it would lose a right that no narrow statement can keep, in %s: %s", f.install.Name, f.Message)
 	}
 	return nil

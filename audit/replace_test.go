@@ -164,10 +164,48 @@ func TestReplacementKeepsEachDenyThatSparesKarpenter(t *testing.T) {
 	r.want(t, iam.Denied, terminate)
 }
 
-func TestReplacementSaysWhichLimitItLifts(t *testing.T) {
+// launchesWith moves a type of resource from the Allow that launches use to one with these elements.
+func launchesWith(c *accounttest.Cluster, pattern, elements string) {
+	c.ReplaceInPolicy(fmt.Sprintf("%q,", pattern), "")
+	c.AddStatements(`{"Effect":"Allow","Action":["ec2:CreateFleet","ec2:RunInstances"],` + elements + `}`)
+}
+
+func TestReplacementKeepsTodaysLimits(t *testing.T) {
+	c := newStaging()
+	ec2 := func(resource string) string { return c.ARN("ec2", accounttest.East, resource) }
+	launchesWith(c, "arn:aws:ec2:us-east-1::image/*", `"Resource":"arn:aws:ec2:*::image/*","Condition":{"StringNotEquals":{"ec2:Owner":"999988887777"}}`)
+	launchesWith(c, ec2("capacity-reservation/*"), `"Resource":"arn:aws:ec2:*:*:capacity-reservation/cr-1"`)
+	c.ReplaceInPolicy(`"StringLike":{"aws:RequestTag/karpenter.sh/nodepool":"*"}`, `"StringLike":{"aws:RequestTag/karpenter.sh/nodepool":["default",""]}`)
+	r := replace(t, offline(c))
+	wantRights(t, scan(t, r.in(t, offline(c))))
+
+	run := func(arn string) iam.Request { return iam.Request{Action: "ec2:RunInstances", Resource: arn} }
+	r.want(t, iam.Allowed, run(ec2("capacity-reservation/cr-1")))
+	r.want(t, iam.Denied, run(ec2("capacity-reservation/cr-2")))
+	r.want(t, iam.Denied, run("arn:aws:ec2:us-east-1::snapshot/snap-1"))
+	r.want(t, iam.Denied, run("arn:aws:ec2:us-east-1:999988887777:subnet/subnet-1"))
+
+	image := run("arn:aws:ec2:us-east-1::image/ami-1")
+	image.Context = iam.Context{"ec2:Owner": {"999988887777"}}
+	r.want(t, iam.Denied, image)
+
+	launch := run(ec2("instance/*"))
+	launch.RequestTags = c.LaunchTags()
+	r.want(t, iam.Allowed, launch)
+	launch.RequestTags["karpenter.sh/nodepool"] = "other"
+	r.want(t, iam.Denied, launch)
+}
+
+func TestReplacementLiftsOnlyTheLimitThatStopsKarpenter(t *testing.T) {
 	c := newStaging()
 	c.ReplaceInPolicy(`"Sid":"Images",`, `"Sid":"Images","Condition":{"Bool":{"aws:SecureTransport":true}},`)
-	replace(t, offline(c)).wantChange(t, "lifts the condition on aws:SecureTransport, from statement Images")
+	c.ReplaceInPolicy(`"StringLike":{"aws:ResourceTag/karpenter.sh/nodepool":"*"}`, `"StringLike":{"aws:ResourceTag/Name":"*karpenter*"}`)
+	r := replace(t, offline(c))
+	wantRights(t, scan(t, r.in(t, offline(c))))
+	r.wantChange(t, "without the condition on aws:ResourceTag/Name, since today's limits stop Karpenter")
+	r.want(t, iam.Denied, iam.Request{
+		Action: "ssm:GetParameter", Resource: "arn:aws:ssm:us-east-1::parameter/aws/service/eks", Context: iam.Context{"aws:SecureTransport": {"false"}},
+	})
 }
 
 func TestReplacementCoversANodeThatLostOneTag(t *testing.T) {

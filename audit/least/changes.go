@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/karpaudit/karpaudit/audit/fix"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/text"
@@ -31,12 +32,13 @@ func (p *Policy) Changes() []string {
 			} else {
 				say("narrows %s, from %s", narrowed, s)
 			}
-			say("lifts the condition on %s, from %s", p.liftedKeys(s, kept), s)
 		}
 	}
-	say("adds %s", lists.Filter(allowed, func(action string) bool {
-		return !slices.ContainsFunc(p.today, func(s source) bool { return !s.deny && s.Covers(action) })
-	}))
+	say("adds %s", lists.Filter(allowed, func(action string) bool { return !p.role.MayAllow(action) }))
+	for _, n := range p.needs {
+		lines = append(lines, n.widening(func(piece *piece) bool { return piece.isLifted }, "since today's limits stop Karpenter")...)
+		lines = append(lines, n.widening(func(piece *piece) bool { return !piece.isLifted && !piece.isExact }, "since no statement can combine today's resources with these")...)
+	}
 
 	var risks []string
 	for _, part := range p.givenUp {
@@ -73,7 +75,7 @@ func (s *source) droppedEntries(kept []string) []string {
 // allowsAllOf compares the texts, so it may call narrowed what is only written another way.
 func (p *Policy) allowsAllOf(s *source, action string) bool {
 	asBroad := lists.Filter(p.allows(), func(part part) bool {
-		return slices.Contains(part.Action, action) && !slices.ContainsFunc(part.conditionKeys(), func(key string) bool { return !s.hasKey(key) })
+		return slices.Contains(part.Action, action) && !slices.ContainsFunc(conditionKeys(part.Statement), func(key string) bool { return !s.hasKey(key) })
 	})
 	return !s.NotResource && !slices.ContainsFunc(s.Resources, func(old string) bool {
 		if arn, ok := iam.ParseARN(old); ok && arn.Account == "*" {
@@ -86,28 +88,34 @@ func (p *Policy) allowsAllOf(s *source, action string) bool {
 	})
 }
 
-// liftedKeys returns the keys that limit the statement, and none of the draft's for the same actions.
-func (p *Policy) liftedKeys(s *source, kept []string) []string {
-	var tested []string
-	for _, part := range p.allows() {
-		if slices.ContainsFunc(part.Action, s.Covers) {
-			tested = append(tested, lists.Map(part.conditionKeys(), normalKey)...)
+// widening returns a line about the chosen pieces, if there are any.
+func (n need) widening(chosen func(*piece) bool, reason string) []string {
+	var actions, resources, dropped []string
+	for _, piece := range lists.Filter(n.pieces, chosen) {
+		actions, resources = append(actions, piece.whole.Action...), append(resources, piece.whole.Resource...)
+		for _, limited := range piece.limited {
+			dropped = append(dropped, lists.Filter(conditionKeys(limited), func(key string) bool {
+				return piece.isLifted && !slices.Contains(conditionKeys(piece.whole), key)
+			})...)
 		}
 	}
-	keys := lists.Map(s.Conditions, func(c iam.Condition) string { return c.Key })
-	return lists.Filter(lists.Set(keys), func(key string) bool {
-		// The draft limits the region in its ARNs.
-		return len(kept) > 0 && !slices.Contains(tested, normalKey(key)) && normalKey(key) != "aws:requestedregion"
-	})
+	if len(actions) == 0 {
+		return nil
+	}
+	line := fmt.Sprintf("widens %s to %s", text.List(lists.Set(actions), "and"), text.List(lists.Set(resources), "and"))
+	if len(dropped) > 0 {
+		line += " without the condition on " + text.List(lists.Set(dropped), "and")
+	}
+	return []string{line + ", " + reason}
 }
 
 func (s *source) hasKey(key string) bool {
 	return slices.ContainsFunc(s.Conditions, func(c iam.Condition) bool { return normalKey(c.Key) == normalKey(key) })
 }
 
-func (p part) conditionKeys() []string {
+func conditionKeys(s fix.Statement) []string {
 	var all []string
-	for _, keys := range p.Condition {
+	for _, keys := range s.Condition {
 		all = append(all, lists.Keys(keys)...)
 	}
 	return all

@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	createAction    = "ec2:CreateAction"
 	passedToService = "iam:PassedToService"
 	viaService      = "kms:ViaService"
 )

@@ -134,7 +134,7 @@ func (w *writer) allowLaunching() {
 		}
 		w.allow("CreateWithOwnTags", append(launching, "ec2:CreateLaunchTemplate"), created, w.launchTags(eras))
 		atCreation := w.launchTags(eras)
-		atCreation["StringEquals"]["ec2:CreateAction"] = []string{"CreateFleet", "CreateLaunchTemplate", "RunInstances"}
+		atCreation["StringEquals"][createAction] = []string{"CreateFleet", "CreateLaunchTemplate", "RunInstances"}
 		w.allow("TagAtCreation", []string{"ec2:CreateTags"}, created, atCreation)
 		w.allowTaggingLater(eras)
 	}

@@ -16,9 +16,13 @@ import (
 
 // Policy is a draft.
 type Policy struct {
-	account *snapshot.Account
-	today   []source
-	parts   []part
+	account  *snapshot.Account
+	installs []*install.Install
+	// role has today's policies, and today holds their statements.
+	role  *iam.Principal
+	today []source
+	needs []need
+	parts []part
 	// givenUp holds the parts of today's policies that could not be kept.
 	givenUp []part
 	sids    map[string]int
@@ -44,7 +48,7 @@ type part struct {
 // Draft returns the policy for a role that is the controller of the installs.
 // today is that role, with every identity policy read.
 func Draft(account *snapshot.Account, installs []*install.Install, today *iam.Principal) *Policy {
-	p := &Policy{account: account, sids: map[string]int{}}
+	p := &Policy{account: account, installs: installs, role: today}
 	for _, named := range identityPolicies(today) {
 		for _, s := range named.Policy.Grants() {
 			p.today = append(p.today, source{s, named.Name, false})
@@ -54,11 +58,22 @@ func Draft(account *snapshot.Account, installs []*install.Install, today *iam.Pr
 		}
 	}
 	for _, in := range installs {
-		p.Add(in, "", neededBy(in, account, today)...)
+		for _, s := range neededBy(in, account, today) {
+			p.needs = append(p.needs, p.newNeed(in, s))
+		}
 	}
-	p.keepGrants(installs, today)
-	p.keepDenies()
+	p.write()
 	return p
+}
+
+// write discards the draft's statements, and derives them from the needs and today's policies.
+func (p *Policy) write() {
+	p.parts, p.givenUp, p.sids = nil, nil, map[string]int{}
+	for _, n := range p.needs {
+		p.Add(n.cluster, n.sid, n.statements()...)
+	}
+	p.keepGrants(p.installs, p.role)
+	p.keepDenies()
 }
 
 func identityPolicies(role *iam.Principal) []iam.NamedPolicy {
@@ -71,13 +86,10 @@ func (p *Policy) Statements() []fix.Statement {
 	return lists.Map(p.parts, func(part part) fix.Statement { return part.Statement })
 }
 
-// Add adds statements that an install needs, giving sid to those that have none.
-// It reports whether any was new.
+// Add adds statements that an install needs, under a Sid. It reports whether any was new.
 func (p *Policy) Add(in *install.Install, sid string, statements ...fix.Statement) (changed bool) {
 	for _, s := range statements {
-		if s.Sid == "" {
-			s.Sid = sid
-		}
+		s.Sid = sid
 		changed = p.add(part{Statement: s, cluster: in}) || changed
 	}
 	return changed
