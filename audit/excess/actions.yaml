@@ -13,6 +13,7 @@ resources:
   fleet: {noun: fleet, arn: "arn:{partition}:ec2:*:{account}:fleet/fleet-*", own: tagged}
   subnet: {noun: subnet, arn: "arn:{partition}:ec2:*:{account}:subnet/subnet-*", own: tagged}
   security-group: {noun: security group, arn: "arn:{partition}:ec2:*:{account}:security-group/sg-*", own: tagged}
+  route-table: {noun: route table, arn: "arn:{partition}:ec2:*:{account}:route-table/rtb-*", own: tagged}
   image: {noun: image, arn: "arn:{partition}:ec2:*::image/ami-*", own: tagged}
   snapshot: {noun: snapshot, arn: "arn:{partition}:ec2:*::snapshot/snap-*", own: tagged}
   instance-profile: {noun: instance profile, arn: "arn:{partition}:iam::{account}:instance-profile/*", own: instance-profile}
@@ -20,9 +21,13 @@ resources:
   cluster: {noun: cluster, arn: "arn:{partition}:eks:*:{account}:cluster/*"}
   access-entry: {noun: access entry, arn: "arn:{partition}:eks:*:{account}:access-entry/*"}
   node-group: {noun: node group, arn: "arn:{partition}:eks:*:{account}:nodegroup/*"}
+  association: {noun: Pod Identity association, arn: "arn:{partition}:eks:*:{account}:podidentityassociation/*"}
   user: {noun: user, arn: "arn:{partition}:iam::{account}:user/*"}
+  group: {noun: group, arn: "arn:{partition}:iam::{account}:group/*"}
+  saml-provider: {noun: SAML provider, arn: "arn:{partition}:iam::{account}:saml-provider/*"}
   role: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true}
   role-or-own: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, also: roles}
+  role-anywhere: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, also: other-accounts}
   policy-or-own: {noun: policy, arn: "arn:{partition}:iam::{account}:policy/0unnamed", unnamed: true, also: policies}
   function: {noun: function, arn: "arn:{partition}:lambda:*:{account}:function:0unnamed", unnamed: true}
   stack: {noun: stack, arn: "arn:{partition}:cloudformation:*:{account}:stack/0unnamed/0", unnamed: true}
@@ -33,6 +38,15 @@ resources:
   secret: {noun: secret, arn: "arn:{partition}:secretsmanager:*:{account}:secret:0unnamed-000000", unnamed: true}
   bucket: {noun: bucket, arn: "arn:{partition}:s3:::0unnamed", unnamed: true}
   object: {noun: object, arn: "arn:{partition}:s3:::0unnamed/0unnamed", unnamed: true}
+  database: {noun: database, arn: "arn:{partition}:rds:*:{account}:db:0unnamed", unnamed: true}
+  database-cluster: {noun: database cluster, arn: "arn:{partition}:rds:*:{account}:cluster:0unnamed", unnamed: true}
+  table: {noun: table, arn: "arn:{partition}:dynamodb:*:{account}:table/0unnamed", unnamed: true}
+  repository: {noun: image repository, arn: "arn:{partition}:ecr:*:{account}:repository/0unnamed", unnamed: true}
+  zone: {noun: hosted zone, arn: "arn:{partition}:route53:::hostedzone/0unnamed", unnamed: true}
+  trail: {noun: trail, arn: "arn:{partition}:cloudtrail:*:{account}:trail/*"}
+  job: {noun: Glue job, arn: "arn:{partition}:glue:*:{account}:job/0unnamed", unnamed: true}
+  task-definition: {noun: task definition, arn: "arn:{partition}:ecs:*:{account}:task-definition/0unnamed:1", unnamed: true}
+  project: {noun: CodeBuild project, arn: "arn:{partition}:codebuild:*:{account}:project/0unnamed", unnamed: true}
 
 # name          goes into findings' IDs, so it must not change
 # lets          completes "The controller can"
@@ -58,15 +72,30 @@ abilities:
     rule: can-escalate
     lets: act as another role or user
     actions:
-      - {action: "sts:AssumeRole", on: [role], reason: take any role that trusts the account}
+      - {action: "sts:AssumeRole", on: [role-anywhere], reason: take any role that trusts the account}
       - {action: "iam:UpdateAssumeRolePolicy", on: [role-or-own], reason: make a role trust whomever it likes}
       - {action: "iam:CreateAccessKey", on: [user], reason: get that user's credentials}
       - {action: "iam:CreateLoginProfile", on: [user], reason: give that user a password and sign in}
       - {action: "iam:UpdateLoginProfile", on: [user], reason: change that user's password and sign in}
+      - {action: "iam:UpdateSAMLProvider", on: [saml-provider], reason: sign in as any role that trusts the provider}
       - {action: "lambda:UpdateFunctionCode", on: [function], reason: run its own code with the function's role}
       - {action: "lambda:CreateFunction", on: [function], passes_role: lambda.amazonaws.com, reason: run its own code with any role that Lambda may assume}
       - {action: "cloudformation:CreateStack", on: [stack], passes_role: cloudformation.amazonaws.com, reason: act with any role that CloudFormation may assume}
       - {action: "eks:CreatePodIdentityAssociation", on: [cluster], passes_role: pods.eks.amazonaws.com, reason: give a pod any role that Pod Identity may assume}
+      - {action: "eks:UpdatePodIdentityAssociation", on: [association], passes_role: pods.eks.amazonaws.com, reason: give a pod any role that Pod Identity may assume}
+      - {action: "glue:CreateJob", on: [job], passes_role: glue.amazonaws.com, reason: run its own code with any role that Glue may assume}
+      - {action: "ecs:RunTask", on: [task-definition], passes_role: ecs-tasks.amazonaws.com, reason: run its own command with any role that ECS may assume}
+      - {action: "codebuild:StartBuild", on: [project], reason: run its own commands with the project's role}
+
+  - name: widen-users
+    rule: can-escalate
+    lets: make a user an administrator
+    actions:
+      - {action: "iam:AttachUserPolicy", on: [user], reason: attach an administrator's policy}
+      - {action: "iam:PutUserPolicy", on: [user], reason: write an inline policy that allows anything}
+      - {action: "iam:AttachGroupPolicy", on: [group], reason: attach an administrator's policy}
+      - {action: "iam:PutGroupPolicy", on: [group], reason: write an inline policy that allows anything}
+      - {action: "iam:AddUserToGroup", on: [group], reason: give any user that group's rights}
 
   - name: run-code
     rule: can-escalate
@@ -74,6 +103,8 @@ abilities:
     actions:
       - {action: "ssm:SendCommand", on: [instance], reason: run commands there as root}
       - {action: "ssm:StartSession", on: [instance], reason: open a shell there}
+      - {action: "ssm:CreateAssociation", on: [instance], reason: run commands there as root}
+      - {action: "ec2:CreateReplaceRootVolumeTask", on: [instance], reason: boot them from a disk of its own}
       - {action: "ec2-instance-connect:SendSSHPublicKey", on: [instance], reason: log in there}
       - {action: "ec2:ModifyInstanceAttribute", on: [instance], reason: replace the user data that runs at boot}
       - {action: "ec2:CreateLaunchTemplateVersion", on: [launch-template], reason: set the user data of the instances launched from it}
@@ -93,6 +124,7 @@ abilities:
     actions:
       - {action: "ec2:StopInstances", on: [instance], reason: stop workloads that are not its own}
       - {action: "ec2:RebootInstances", on: [instance], reason: interrupt workloads that are not its own}
+      - {action: "ec2:AssociateIamInstanceProfile", on: [instance], reason: give them a role of its own nodes}
       - {action: "ec2:ReplaceIamInstanceProfileAssociation", on: [instance], reason: swap the role that they run with}
       - {action: "ec2:DisassociateIamInstanceProfile", on: [instance], reason: take away the role that they run with}
       - {action: "ec2:DeleteFleets", on: [fleet], reason: terminate the instances of others' fleets}
@@ -136,6 +168,7 @@ abilities:
     actions:
       - {action: "sqs:ReceiveMessage", on: [queue], reason: read others' messages and keep them from their consumers}
       - {action: "sqs:DeleteMessage", on: [queue], reason: discard others' messages}
+      - {action: "sqs:SendMessage", on: [queue], reason: forge messages such as the interruptions that drain other clusters' nodes}
       - {action: "sqs:PurgeQueue", on: [queue], reason: discard all of a queue's messages}
       - {action: "sqs:DeleteQueue", on: [queue], reason: delete others' queues}
       - {action: "sqs:SetQueueAttributes", on: [queue], reason: rewrite a queue's policy}
@@ -147,7 +180,7 @@ abilities:
 
   - name: change-network
     rule: can-change-others
-    lets: delete or open up subnets and security groups
+    lets: cut off, redirect or open up others' networks
     actions:
       - {action: "ec2:DeleteSubnet", on: [subnet], reason: delete a subnet that others launch into}
       - {action: "ec2:DeleteSecurityGroup", on: [security-group], reason: delete a group that others launch with}
@@ -157,6 +190,10 @@ abilities:
       - {action: "ec2:ModifySecurityGroupRules", on: [security-group], reason: open or cut off others' traffic}
       - {action: "ec2:DeleteNetworkInterface", on: [network-interface], reason: delete others' network interfaces}
       - {action: "ec2:DetachNetworkInterface", on: [network-interface], reason: cut others' instances off from a network}
+      - {action: "ec2:CreateRoute", on: [route-table], reason: redirect others' traffic}
+      - {action: "ec2:ReplaceRoute", on: [route-table], reason: redirect others' traffic}
+      - {action: "ec2:DeleteRoute", on: [route-table], reason: cut off others' traffic}
+      - {action: "route53:ChangeResourceRecordSets", on: [zone], reason: redirect others' traffic}
 
   - name: destroy-data
     rule: can-change-others
@@ -164,6 +201,8 @@ abilities:
     actions:
       - {action: "ec2:DeleteVolume", on: [volume], reason: destroy others' data}
       - {action: "ec2:DetachVolume", on: [volume], reason: pull a disk from others' instances}
+      - {action: "ec2:AttachVolume", on: [volume], reason: read or overwrite others' disks from a node of its own}
+      - {action: "ec2:ModifySnapshotAttribute", on: [snapshot], reason: share others' disks with any account}
       - {action: "ec2:DeleteSnapshot", on: [snapshot], reason: destroy others' backups}
       - {action: "ec2:DeregisterImage", on: [image], reason: stop others' instances from launching}
       - {action: "kms:ScheduleKeyDeletion", on: [key], absent: &through-service ["kms:ViaService", "kms:GrantIsForAWSResource"], reason: destroy all that the key protects}
@@ -172,6 +211,12 @@ abilities:
       - {action: "s3:PutObject", on: [object], reason: overwrite others' data}
       - {action: "s3:DeleteObject", on: [object], reason: destroy others' data}
       - {action: "s3:PutBucketPolicy", on: [bucket], reason: take over the bucket}
+      - {action: "rds:DeleteDBInstance", on: [database], reason: destroy others' data}
+      - {action: "rds:DeleteDBCluster", on: [database-cluster], reason: destroy others' data}
+      - {action: "dynamodb:DeleteTable", on: [table], reason: destroy others' data}
+      - {action: "ecr:PutImage", on: [repository], reason: overwrite the images that others run}
+      - {action: "cloudtrail:StopLogging", on: [trail], reason: stop the record of what it does}
+      - {action: "cloudtrail:DeleteTrail", on: [trail], reason: stop the record of what it does}
       - {action: "ssm:PutParameter", on: [parameter], request_tags: may, reason: overwrite others' settings}
       - {action: "ssm:DeleteParameter", on: [parameter], reason: delete others' settings}
       - {action: "secretsmanager:DeleteSecret", on: [secret], reason: delete others' secrets}

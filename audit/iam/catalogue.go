@@ -120,6 +120,11 @@ func newCatalogue() map[string]map[string]supportedKeys {
 		DeleteRole`, "role", supportedKeys{serviceTags: true, serviceKeys: keyList("PermissionsBoundary")})
 	add("iam", "CreatePolicyVersion SetDefaultPolicyVersion", "policy", supportedKeys{})
 	add("iam", "CreateAccessKey CreateLoginProfile UpdateLoginProfile", "user", existing)
+	add("iam", "AttachUserPolicy", "user", supportedKeys{serviceTags: true, serviceKeys: keyList("PolicyARN PermissionsBoundary")})
+	add("iam", "PutUserPolicy", "user", supportedKeys{serviceTags: true, serviceKeys: keyList("PermissionsBoundary")})
+	add("iam", "AttachGroupPolicy", "group", supportedKeys{serviceKeys: keyList("PolicyARN")})
+	add("iam", "PutGroupPolicy AddUserToGroup", "group", supportedKeys{})
+	add("iam", "UpdateSAMLProvider", "saml-provider", supportedKeys{})
 	add("iam", "UntagInstanceProfile", "instance-profile", supportedKeys{requestTags: true})
 
 	add("sqs", "ReceiveMessage DeleteMessage SendMessage GetQueueUrl GetQueueAttributes", "", supportedKeys{})

@@ -114,9 +114,37 @@ also("policies") := [object.union(attempts.imagined(arn, {}), {"label": name, "t
 	name := concat(" ", ["a policy of", whose])
 ]
 
+also("other-accounts") := [object.union(attempts.imagined(arn, {}), {"label": sprintf("any role of account %s", [account])}) |
+	some account in {split(pattern, ":")[4] | some pattern in _role_patterns("sts:AssumeRole")} - {input.account.id}
+	regex.match(`^\d+$`, account)
+	arn := sprintf("arn:%s:iam::%s:role/0unnamed", [input.account.partition, account])
+]
+
 _roles contains [input.controller, "its own role"]
 
 _roles contains [role, "a node role"] if some role in input.node_roles
+
+# Rights that it adds to a role are its own if it can then launch with that role, or assume it.
+_roles contains [{"arn": arn, "tags": {}, "tags_unread": true, "sizes": [], "layers": []}, whose] if {
+	some action, verb in {"iam:PassRole": "pass", "sts:AssumeRole": "assume"}
+	some pattern in _role_patterns(action)
+	name := regex.replace(pattern, `^.*?:role/`, "")
+	not name in {"*", pattern}
+	arn := attempts.iam_arn(concat("/", ["role", regex.replace(name, `[*?]`, "x")]))
+	not arn in {role.arn | some role in array.concat([input.controller], input.node_roles)}
+	iam.decide(input.controller, _use_of_role(action, arn).request).verdict == "allowed"
+	whose := sprintf("%s, which it can %s", [name, verb])
+}
+
+_role_patterns(action) := {pattern |
+	some example in iam.examples(input.controller, action)
+	some pattern in example.resources
+	regex.match(`^arn:[^:]+:iam::[^:]+:(role/|\*)`, pattern)
+}
+
+_use_of_role("iam:PassRole", arn) := attempts.pass_role(arn, attempts.ec2_service)
+
+_use_of_role("sts:AssumeRole", arn) := attempts.on_arn("sts:AssumeRole", arn, {})
 
 # No account can change a policy that AWS manages. A boundary is known only by its name.
 _policy_arns(role) := {policy.arn | some policy in role.sizes; startswith(policy.arn, attempts.iam_arn(""))} | {arn |

@@ -26,7 +26,22 @@ test_an_added_action_is_a_new_finding_and_keeps_the_first if {
 }
 
 test_a_named_role_is_quiet if {
-	fixture.passes(_with(["sts:AssumeRole", "iam:AttachRolePolicy"], "arn:aws:iam::111122223333:role/reports", {}))
+	every action in ["sts:AssumeRole", "iam:AttachRolePolicy"] {
+		fixture.passes(_with(action, "arn:aws:iam::111122223333:role/reports", {}))
+	}
+}
+
+test_widening_a_role_that_it_can_use if {
+	every action, verb in {"sts:AssumeRole": "assume", "iam:PassRole": "pass"} {
+		finding := fixture.only(_with([action, "iam:AttachRolePolicy"], "arn:aws:iam::111122223333:role/app-*", {}))
+		contains(finding.message, sprintf("iam:AttachRolePolicy on app-*, which it can %s,", [verb]))
+	}
+}
+
+test_any_role_of_another_account if {
+	fixture.passes(_with("sts:AssumeRole", "arn:aws:iam::999988887777:role/reports", {}))
+	finding := fixture.only(_with("sts:AssumeRole", "arn:aws:iam::999988887777:role/*", {}))
+	contains(finding.message, "any role of account 999988887777")
 }
 
 test_a_condition_that_the_action_never_meets_is_quiet if {
