@@ -1,10 +1,11 @@
 # METADATA
-# title: Anyone can send to the interruption queue
+# title: Anyone can send to the interruption queue, or empty it
 # description: |
 #   Karpenter drains and terminates the node that an interruption message names,
 #   and does not check who sent it. A queue that admits only EventBridge, SQS, or
 #   named accounts or organizations passes, as the installers' queues do. It is medium
-#   if another service, such as SNS, may send on behalf of any account.
+#   if another service, such as SNS, may send on behalf of any account, or if any
+#   account may take the messages, so that nodes are interrupted without being drained.
 # custom:
 #   severity: high
 #   controls: [AC-3]
@@ -55,6 +56,22 @@ _findings contains object.union(finding, details) if {
 	}
 }
 
+_findings contains object.union(finding, details) if {
+	count(_signed) == 0
+	finding := outsiders.merged([admission |
+		# Only receiving takes the queue's key as well.
+		some action in array.concat(["sqs:PurgeQueue"], ["sqs:ReceiveMessage" | _queue.kms_key == ""])
+		some admission in _admitted_to(action, outsiders.other_account)
+	])
+	details := {
+		"cause": "readers",
+		"severity": "medium",
+		"resources": [_queue.arn],
+		"message": sprintf("Any AWS account %s take the messages from the interruption queue %s.", [text.can(finding), _name]),
+		"remedy": "Remove the statement from the queue's policy. The controller's own policy is enough for it to read the queue.",
+	}
+}
+
 _is_unread if _signed[0].statement == 0
 
 _finding := object.union(outsiders.merged(_signed), {"status": "unknown", "message": message}) if {
@@ -84,6 +101,8 @@ _signed := array.concat(direct, [admission |
 	direct := _admitted(outsiders.other_account)
 }
 
-_admitted(class) := outsiders.admitted(_queue.policy, class, outsiders.request_on("sqs:SendMessage", _queue.arn)) if {
+_admitted(class) := _admitted_to("sqs:SendMessage", class)
+
+_admitted_to(action, class) := outsiders.admitted(_queue.policy, class, outsiders.request_on(action, _queue.arn)) if {
 	_queue.state == "found"
 }

@@ -85,3 +85,10 @@ test_a_service_that_sends_for_any_account if {
 	[finding.status, finding.cause, finding.severity] == ["fail", "service:sns.amazonaws.com", "medium"]
 	fixture.passes(_checks([object.union(topics, {"Condition": {"StringEquals": {"aws:SourceAccount": "111122223333"}}})]))
 }
+
+test_any_account_takes_the_messages if {
+	reading := object.union(_anyone({}), {"Action": ["sqs:ReceiveMessage", "sqs:DeleteMessage"]})
+	fixture.brief(_checks([reading])) == {["fail", "readers", {fixture.queue_arn}]}
+	fixture.brief(_checks([object.union(reading, {"Action": "sqs:*"})])) == _open
+	fixture.passes(_checks([object.union(reading, {"Condition": {"StringEquals": {"aws:PrincipalAccount": "111122223333"}}})]))
+}
