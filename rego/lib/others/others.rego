@@ -115,7 +115,7 @@ also("policies") := [object.union(attempts.imagined(arn, {}), {"label": name, "t
 ]
 
 also("other-accounts") := [object.union(attempts.imagined(arn, {}), {"label": sprintf("any role of account %s", [account])}) |
-	some account in {split(pattern, ":")[4] | some pattern in _role_patterns("sts:AssumeRole")} - {input.account.id}
+	some account in ({split(pattern, ":")[4] | some pattern in _role_patterns("sts:AssumeRole")} - {input.account.id})
 	regex.match(`^\d+$`, account)
 	arn := sprintf("arn:%s:iam::%s:role/0unnamed", [input.account.partition, account])
 ]
