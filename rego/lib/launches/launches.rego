@@ -106,7 +106,8 @@ _references(call, launch) := [object.union(attempt, {
 _used(type, launch) := [launch.template] if {
 	type == "launch-template"
 } else := live if {
-	live := [_by_id[id] | some id in launch[_fields[type]]]
+	field := _fields[type]
+	live := [_by_id[id] | some id in launch[field]]
 	count(live) > 0
 } else := [object.union(attempts.imagined(_placeholder(type), {}), {"tags_unread": type != "spot-instances-request"})]
 

@@ -90,7 +90,7 @@ instances(request) := array.concat(
 # METADATA
 # description: What messages call one of the resources of this package.
 label(resource) := resource.label if {
-	resource.label
+	"label" in object.keys(resource)
 } else := sprintf("the nodes of %s (%s)", [resource.cluster, resource.region])
 
 # METADATA

@@ -26,7 +26,10 @@ _without_credentials := check.fail("pod-identity", message, {"remedy": "Restart 
 	input.cluster.host.eks == "found"
 	input.controller
 	not _trusts_accounts_or_instances # it would then be the node's role, or one that an agent on the node hands out
-	message := sprintf("Karpenter has no AWS identity: its service account %s has no Pod Identity association and no IRSA annotation.", [_service_account])
+	message := sprintf(
+		"Karpenter has no AWS identity: its service account %s has no Pod Identity association and no IRSA annotation.",
+		[_service_account],
+	)
 } else := check.fail("pod-identity", message, {"remedy": "Restart Karpenter's pods."}) if {
 	_pod.credentials == {"source": "pod-identity", "role": ""}
 	message := sprintf("The pod %s relies on a Pod Identity association that no longer exists.", [_pod.name])

@@ -10,7 +10,10 @@ _with_auto_mode_remedy(group) := check.cured_by(group, sprintf("Attach %s to the
 	not _launch_policy in {policy.arn | some policy in input.controller.sizes}
 } else := check.cured_by(group, remedy) if {
 	_refuses_tag_keys(group)
-	remedy := sprintf("%s allows no tag of your own, and only AWS can change it. Take spec.tags out of the NodeClass.", [input.karpenter.auto_mode.launch_policy])
+	remedy := sprintf(
+		"%s allows no tag of your own, and only AWS can change it. Take spec.tags out of the NodeClass.",
+		[input.karpenter.auto_mode.launch_policy],
+	)
 } else := group
 
 _launch_policy := node_rights.aws_policy(input.karpenter.auto_mode.launch_policy)

@@ -23,7 +23,10 @@ _findings contains check.fail("metadata-tokens", message, {"remedy": remedy}) if
 		launch.node.context["ec2:MetadataHttpTokens"] == ["optional"]
 	]
 	count(refused) > 0
-	message := sprintf("Karpenter cannot launch nodes%s: the node class allows IMDSv1, and the region enforces IMDSv2.", [_where({"attempts": refused})])
+	message := sprintf(
+		"Karpenter cannot launch nodes%s: the node class allows IMDSv1, and the region enforces IMDSv2.",
+		[_where({"attempts": refused})],
+	)
 	remedy := sprintf("Set spec.metadataOptions.httpTokens to required, or stop enforcing it in %s.", [_where_set])
 }
 

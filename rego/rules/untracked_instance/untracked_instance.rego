@@ -21,7 +21,7 @@ _findings contains check.fail(lower(tag.key), message, details) if {
 	some i, tag in input.karpenter.listing
 	nodes := [node | some node in input.cluster.nodes; not node.starting; _first_missing(node) == i]
 	count(nodes) > 0
-	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. Garbage collection cannot find such a node.", [
+	message := sprintf("Karpenter %s lists its instances by the tag %s, which is missing from %s. Its garbage collection skips them.", [
 		text.version, _label(tag),
 		text.counted(causes.total(nodes), "node"),
 	])
