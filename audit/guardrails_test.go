@@ -87,6 +87,7 @@ func TestResourceControlPolicies(t *testing.T) {
 func TestEndpointPolicies(t *testing.T) {
 	type cluster = *accounttest.Cluster
 	const anyIAMPrincipal = `{"Effect":"Allow","Principal":{"AWS":"*"},"Action":"*","Resource":"*"}`
+	const otherOrganization = `"StringNotEqualsIfExists":{"aws:ResourceOrgID":"` + accounttest.Organization + `"`
 	onlyFromVPC := `{"Effect":"Deny","Action":"ec2:TerminateInstances","Resource":"*","Condition":{"StringNotEquals":{"aws:SourceVpc":"` + accounttest.VPC + `"}}}`
 	runGuardrailCases(t, map[string]guardrailCase{
 		"termination is left out": {
@@ -95,6 +96,18 @@ func TestEndpointPolicies(t *testing.T) {
 			},
 			[]string{"fail cannot-terminate"}, "Allow ec2:TerminateInstances in the VPC endpoint policy (vpce-ec2)",
 		},
+		"Amazon's image is outside the organization": {func(c cluster) {
+			c.Join()
+			c.AddEndpoint("ec2", allowingAnyone(`"*"`), denyingAnyone(`"ec2:RunInstances"`, otherOrganization+`}`))
+		}, []string{"fail cannot-launch"}, "aws:ResourceOrgID"},
+		"Amazon's image is exempt": {func(c cluster) {
+			c.Join()
+			c.AddEndpoint("ec2", allowingAnyone(`"*"`), denyingAnyone(`"ec2:RunInstances"`, otherOrganization+`,"ec2:Owner":"amazon"}`))
+		}, nil, ""},
+		"public parameter is outside the organization": {func(c cluster) {
+			c.Join()
+			c.AddEndpoint("ssm", allowingAnyone(`"*"`), denyingAnyone(`"ssm:*"`, otherOrganization+`}`))
+		}, []string{"fail cannot-read"}, "aws:ResourceOrgID"},
 		"endpoint tells the network": {func(c cluster) { c.AddEndpoint("ec2", anyIAMPrincipal); c.AddStatements(onlyFromVPC) }, nil, ""},
 		"no endpoint proves nothing": {func(c cluster) { c.AddStatements(onlyFromVPC) }, []string{"unknown cannot-terminate"}, "aws:SourceVpc"},
 		"endpoint excuses no excess": {func(c cluster) {

@@ -270,6 +270,8 @@ func (e *evaluation) ownerKey(name string) keyValue {
 	switch {
 	case e.someResource:
 		return callerChoice
+	case name != resourceAccount.lower && e.belongsToAWS():
+		return knownValue(organizationOfAWS).orAbsent()
 	case name != resourceAccount.lower:
 		// Only for the role's own account is the organization known.
 		if owner := e.lookup(&resourceAccount); owner.state == known && slices.Equal(owner.values, []string{e.role.Account}) {
@@ -282,6 +284,20 @@ func (e *evaluation) ownerKey(name string) keyValue {
 	}
 	// An image's ARN does not name its owner.
 	return knownUnlessEmpty(e.resource.Account)
+}
+
+// organizationOfAWS stands for an organization of which it is only known that it is not the caller's.
+const organizationOfAWS = "o-of-aws"
+
+var imageOwner = parseKey("ec2:Owner")
+
+// belongsToAWS reports whether the resource is one of Amazon's images or public parameters.
+func (e *evaluation) belongsToAWS() bool {
+	if e.resource.Service == "ssm" {
+		return strings.HasPrefix(e.resource.Resource, "parameter/aws/service/")
+	}
+	owner := e.lookup(&imageOwner)
+	return owner.state == known && slices.Equal(owner.values, []string{"amazon"})
 }
 
 // KnownContext returns every key of the request that has a known value, for AWS's
