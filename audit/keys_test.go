@@ -61,6 +61,7 @@ func TestKeysOfDisks(t *testing.T) {
 	openKey := func(c cluster, name string) string {
 		return c.PutKey(c.RegionName, name, accounttest.KeyStatement(c.Controller))
 	}
+	const denyKMS = `{"Effect":"Deny","Action":"kms:*","Resource":"*"`
 	const outsideNetwork = `{"Effect":"Deny","Principal":"*","Action":"kms:*","Resource":"*","Condition":{
 		"StringNotEqualsIfExists":{"aws:SourceVpc":"vpc-1"},"BoolIfExists":{"aws:ViaAWSService":"false"}`
 	runGuardrailCases(t, map[string]guardrailCase{
@@ -96,7 +97,29 @@ func TestKeysOfDisks(t *testing.T) {
 		"only the certain calls, and no node": {func(c cluster) {
 			c.RemoveNodes().AddStatements(usingKey(`["kms:CreateGrant","kms:GenerateDataKey*"]`, setDefaultKey(c)))
 		}, []string{keyUnknown}, "kms:ReEncryptFrom"},
-		"own image keeps its key": {func(c cluster) { setDefaultKey(c); encryptImage(c, c.ID, openKey(c, "image")) }, nil, ""},
+		"only the certain calls, and nodes under the key": {func(c cluster) {
+			c.AddStatements(usingKey(`["kms:CreateGrant","kms:GenerateDataKey*"]`, setDefaultKey(c)))
+			setVolumeKey(c, c.Region.Encryption.DefaultKey.Value)
+		}, nil, ""},
+		"only the certain calls, and nodes under an earlier key": {func(c cluster) {
+			c.AddStatements(usingKey(`["kms:CreateGrant","kms:GenerateDataKey*"]`, setDefaultKey(c)))
+			setVolumeKey(c, putAWSManagedKey(c))
+		}, []string{keyUnknown}, "kms:ReEncryptFrom"},
+		"Deny on AWS's own key": {func(c cluster) { c.AddStatements(denyKMS + `}`) }, []string{keyClosed}, "aws/ebs"},
+		"Deny that spares calls through EC2": {func(c cluster) {
+			c.AddStatements(denyKMS + `,"Condition":{"Bool":{"aws:ViaAWSService":"false"}}}`)
+		}, nil, ""},
+		"Deny that spares AWS's own key": {func(c cluster) {
+			c.AddStatements(denyKMS + `,"Condition":{"ForAllValues:StringNotLike":{"kms:ResourceAliases":"alias/aws/*"}}}`)
+		}, nil, ""},
+		"Deny on every key of the account": {func(c cluster) {
+			c.AddStatements(`{"Effect":"Deny","Action":"kms:CreateGrant","Resource":"` + c.ARN("kms", "*", "key/*") + `"}`)
+		}, []string{keyClosed}, "kms:CreateGrant"},
+		"Deny that lists the keys it spares": {func(c cluster) {
+			c.AddStatements(`{"Effect":"Deny","Action":"kms:*","NotResource":"` + putAWSManagedKey(c) + `"}`)
+		}, nil, ""},
+		"Deny with no encrypted disk": {func(c cluster) { c.AddStatements(denyKMS + `}`); c.PutDisks(snapshot.Disk{Encrypted: new(false)}) }, nil, ""},
+		"own image keeps its key":     {func(c cluster) { setDefaultKey(c); encryptImage(c, c.ID, openKey(c, "image")) }, nil, ""},
 		"own image's key is closed": {
 			func(c cluster) { encryptImage(c, c.ID, c.PutKey(c.RegionName, "image")) }, []string{keyClosed}, "key/image of the image",
 		},
@@ -237,7 +260,9 @@ func TestPlanFollowsKeys(t *testing.T) {
 	}
 	makeDefault := tfplantest.Create("aws_ebs_default_kms_key.d", object{"key_arn": later}).From("key_arn", "aws_kms_key.new.arn")
 	grant := tfplantest.Create("aws_kms_grant.g", object{
-		"key_id": later, "grantee_principal": c.Controller, "operations": []any{"CreateGrant", "GenerateDataKeyWithoutPlaintext"},
+		"key_id": later, "grantee_principal": c.Controller, "operations": []any{
+			"CreateGrant", "Decrypt", "DescribeKey", "GenerateDataKeyWithoutPlaintext", "ReEncryptFrom", "ReEncryptTo",
+		},
 	}).From("key_id", "aws_kms_key.new.key_id")
 
 	for name, tt := range map[string]struct {

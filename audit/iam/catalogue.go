@@ -132,6 +132,7 @@ func newCatalogue() map[string]map[string]supportedKeys {
 	add("eks", "DescribeCluster", "cluster", supportedKeys{})
 	add("eks-auth", "AssumeRoleForPodIdentity", "cluster", supportedKeys{})
 	add("pricing", "GetProducts", "", supportedKeys{})
+	add("kms", "CreateGrant GenerateDataKeyWithoutPlaintext", "key", uncatalogued)
 	add("ecr", "GetAuthorizationToken", "", supportedKeys{})
 	add("ecr", "BatchCheckLayerAvailability BatchGetImage GetDownloadUrlForLayer", "repository", existing)
 	session := func(actions, keys string) {

@@ -26,9 +26,9 @@ func (a *resolution) describeKeys(c *cluster) {
 	}
 	in.Keys.State = snapshot.Found
 	a.describeFailedLaunches(c)
-	running := map[*Class]bool{}
+	running := map[*Class][]*snapshot.Instance{}
 	for _, pool := range in.Pools {
-		running[pool.Class] = len(pool.NewestNodes) > 0
+		running[pool.Class] = append(running[pool.Class], pool.NewestNodes...)
 	}
 	// Many classes share a few keys.
 	described := map[keyUse]*Key{}
@@ -41,13 +41,22 @@ func (a *resolution) describeKeys(c *cluster) {
 			}
 			if key != nil {
 				key.Classes = lists.Set(append(key.Classes, class.Name))
-				key.HasNodes = key.HasNodes || running[class]
+				key.HasNodes = key.HasNodes || slices.ContainsFunc(running[class], c.launchedWith(use, key.ARN))
 			}
 		}
 	}
 	// A proposal may be what opens the key, and is judged by its policies alone.
 	if a.before != nil && len(in.Keys.Value) > 0 {
 		in.FailedLaunches = nil
+	}
+}
+
+// launchedWith tests whether a node's launch took the key that its class needs now. The
+// class or the region's default may have changed since, which only its volumes show.
+func (c *cluster) launchedWith(use keyUse, arn string) func(*snapshot.Instance) bool {
+	return func(node *snapshot.Instance) bool {
+		volumes := c.volumes[classKeyOf(node.Tags)]
+		return use.onlyDecrypts || len(volumes) == 0 || slices.ContainsFunc(volumes, func(volume snapshot.Disk) bool { return volume.KMSKey == arn })
 	}
 }
 

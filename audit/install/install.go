@@ -126,6 +126,8 @@ type Install struct {
 	// Keys are those of its classes' disks. They are Skipped, and may be incomplete, if
 	// the scanner was denied a read that would show them.
 	Keys snapshot.Lookup[[]*Key]
+	// UsesAWSManagedKey says that a disk is under aws/ebs, which Keys leaves out.
+	UsesAWSManagedKey bool
 	// FailedLaunches are those that a key may have ended, with no success since.
 	FailedLaunches []snapshot.FailedLaunch
 	// Unclaimed holds, in order, the IDs of the nodes that no NodeClaim or Machine owns.

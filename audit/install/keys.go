@@ -16,7 +16,7 @@ type Key struct {
 	// ARN is an alias's if that leads to no key, or could not be read.
 	ARN    string
 	Source Source
-	// Classes names those that need it, and HasNodes says that one of them has a node.
+	// Classes names those that need it, and HasNodes says that one of them has launched a node with it.
 	Classes  []string
 	HasNodes bool
 	// OnlyDecrypts says that it is an image's key, and no new disk's.
@@ -30,7 +30,11 @@ type Key struct {
 // describeKey returns nil for a key that AWS manages, which every role of the account
 // may use through EC2, and for one that may well be that.
 func (a *resolution) describeKey(c *cluster, use keyUse) *Key {
-	if use.key == "" || snapshot.IsAWSAlias(use.key) {
+	if use.key == "" {
+		return nil
+	}
+	if snapshot.IsAWSAlias(use.key) {
+		c.install.UsesAWSManagedKey = true
 		return nil
 	}
 	region, owner := c.install.Region, a.ownerOf(use.key)
@@ -44,6 +48,7 @@ func (a *resolution) describeKey(c *cluster, use keyUse) *Key {
 	mayBeAWSManaged := (use.source == FromNodes || use.source == FromImage) && slices.ContainsFunc(key.Metadata.Failures, lacksPermission)
 	switch {
 	case key.Metadata.Value.AWSManaged:
+		c.install.UsesAWSManagedKey = true
 		return nil
 	case mayBeAWSManaged:
 		needForKeys(a, c, "The keys of the nodes' disks", key.Metadata)

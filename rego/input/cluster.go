@@ -66,6 +66,8 @@ type Cluster struct {
 	Keys []Key `json:"keys"`
 	// KeysChecked is false if the scanner was denied a read that could show more of them.
 	KeysChecked bool `json:"keys_checked"`
+	// UsesAWSKey says that a disk is under aws/ebs, the key that AWS manages.
+	UsesAWSKey bool `json:"uses_aws_key"`
 	// FailedLaunches are instances that a key may have ended, with no success since.
 	FailedLaunches []FailedLaunch `json:"failed_launches"`
 	// Refusals are calls that AWS was seen to deny to the controller.
@@ -184,6 +186,7 @@ func (v *View) cluster(c *install.Install) Cluster {
 		RefusalsCutShort: c.CloudTrailCutShort,
 		MetadataDefaults: describeMetadataDefaults(c),
 		Keys:             lists.Map(c.Keys.Value, describeKey),
+		UsesAWSKey:       c.UsesAWSManagedKey,
 		KeysChecked:      c.Keys.State != snapshot.Skipped,
 		FailedLaunches:   lists.Map(c.FailedLaunches, describeFailedLaunch),
 		Refusals:         lists.Map(c.Refusals, describeRefusal),

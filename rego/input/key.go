@@ -20,7 +20,7 @@ type Key struct {
 	Spec     string `json:"spec"`
 	// Source is region-default, image, or where the class's disks were seen.
 	Source install.Source `json:"source"`
-	// Classes names those that need it, and HasNodes says that one of them has a node.
+	// Classes names those that need it, and HasNodes says that one of them has launched a node with it.
 	Classes  []string `json:"classes"`
 	HasNodes bool     `json:"has_nodes"`
 	// OnlyDecrypts says that it is an image's key, and no new disk's.

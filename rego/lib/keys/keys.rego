@@ -21,7 +21,7 @@ uses(key) := [object.union(_on(action, key), {"layers": [key.policy, key.grants]
 # scope: document
 is_certain(key, action) if {
 	not key.only_decrypts
-	action in {"kms:CreateGrant", "kms:GenerateDataKeyWithoutPlaintext"}
+	action in _at_every_launch
 }
 
 is_certain(key, "kms:ReEncryptFrom") if key.only_decrypts
@@ -41,10 +41,22 @@ by_host(key) := {
 }
 
 # METADATA
+# description: |
+#   The attempts that every launch makes on aws/ebs, the key that AWS manages. They name no
+#   resource, since asking for its ARN could create it, so a Deny applies if it covers every key.
+uses_of_aws_key := [object.union(_on(action, _aws_key), {"request": {"context": _via_service}}) |
+	some action in _at_every_launch
+]
+
+# METADATA
 # description: A key's policy with one more statement.
 with_statement(layer, statement) := object.union(layer, {"policies": array.concat(layer.policies, [added])}) if {
 	added := {"name": "added", "document": json.marshal({"Version": "2012-10-17", "Statement": statement})}
 }
+
+_at_every_launch := {"kms:CreateGrant", "kms:GenerateDataKeyWithoutPlaintext"}
+
+_aws_key := object.union(attempts.imagined("", {}), {"context": {"kms:ResourceAliases": ["alias/aws/ebs"]}})
 
 _actions(key) := ["kms:CreateGrant", "kms:Decrypt", "kms:DescribeKey", "kms:ReEncryptFrom"] if {
 	key.only_decrypts

@@ -98,11 +98,15 @@ _severity(refusal) := "low" if {
 } else := "critical" if {
 	_for_credentials(refusal)
 } else := "critical" if {
-	startswith(refusal.action, "kms:")
-	refusal.invoked_by != "sqs.amazonaws.com" # so it is a volume's key
+	_for_a_disk_key(refusal)
 } else := "medium"
 
 _for_credentials(refusal) if startswith(refusal.action, "sts:AssumeRole")
+
+_for_a_disk_key(refusal) if {
+	startswith(refusal.action, "kms:")
+	refusal.invoked_by != "sqs.amazonaws.com"
+}
 
 _explained(refusal) if {
 	some result in _checks_that_replay(refusal)
@@ -127,11 +131,18 @@ _explained(refusal) if {
 
 # KMS blames the layer that it looked at last, and names no statement for a disabled key.
 _explained(refusal) if {
-	startswith(refusal.action, "kms:")
+	_for_a_disk_key(refusal)
 	some result in cannot_use_key.checks
 	result.status in {"fail", "unknown"}
-	refusal.resource in array.concat([""], result.resources)
+	_may_be_about(result, refusal.resource)
 }
+
+# A refusal may name no key, and a finding on the key that AWS manages names none.
+_may_be_about(_, "")
+
+_may_be_about(result, key) if key in result.resources
+
+_may_be_about(result, _) if count(result.resources) == 0
 
 # Tagging during a launch and after it are the same action under different conditions.
 _checks_that_replay(refusal) := _checks_of_creating if {

@@ -33,3 +33,19 @@ test_refusal_with_a_finding_is_quiet if {
 	fixture.passes(_checks({"statements": {"Terminate": null}}, [_refusal("ec2:TerminateInstances", "standing")]))
 	fixture.passes(_checks({"statements": {"Pass": null}}, [_refusal("ec2:RunInstances", "standing")]))
 }
+
+_key_checks(finding, changes) := checks if {
+	refusal := object.union(_refusal("kms:CreateGrant", "standing"), changes)
+	checks := _checks({}, [refusal]) with data.rules.cannot_use_key.checks as {object.union({"status": "fail"}, finding)}
+}
+
+test_a_closed_key_explains_its_own_refusal if {
+	fixture.passes(_key_checks({"resources": ["disks"]}, {"resource": "disks"}))
+	fixture.passes(_key_checks({"resources": ["disks"]}, {}))
+	fixture.passes(_key_checks({"resources": []}, {"resource": "of-aws"}))
+}
+
+test_a_closed_key_explains_no_other_keys_refusal if {
+	fixture.only(_key_checks({"resources": ["disks"]}, {"resource": "other"})).status == "unknown"
+	fixture.only(_key_checks({"resources": ["disks"]}, {"invoked_by": "sqs.amazonaws.com"})).status == "unknown"
+}
