@@ -58,6 +58,11 @@ func TestAutoMode(t *testing.T) {
 			editRole(func(role *snapshot.Role) { role.Attached.Value = role.Attached.Value[:2] }),
 			[]string{cannotLaunch, "fail cannot-manage-instance-profile", "fail cannot-pass-role"}, "Attach arn:aws:iam::aws:policy/AmazonEKSComputePolicy",
 		},
+		"own policy in its place fills no profile": {func(m autoMode) {
+			editRole(func(role *snapshot.Role) { role.Attached.Value = role.Attached.Value[:2] })(m)
+			m.AddStatements(`{"Effect":"Allow","Action":["ec2:CreateFleet","ec2:CreateLaunchTemplate","ec2:CreateTags","ec2:RunInstances","iam:PassRole"],
+				"Resource":["arn:aws:ec2:*:*:*","` + m.NodeRole + `"]}`)
+		}, []string{"fail cannot-manage-instance-profile"}, "Attach arn:aws:iam::aws:policy/AmazonEKSComputePolicy"},
 		"role's tag that the session's overrides": {editRole(func(role *snapshot.Role) { role.Tags.Value["EKS:eks-cluster-name"] = "other" }), nil, ""},
 		"session cannot be tagged": {
 			editRole(func(role *snapshot.Role) { role.Trust = strings.Replace(role.Trust, `,"sts:TagSession"`, "", 1) }),

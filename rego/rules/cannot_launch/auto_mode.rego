@@ -1,22 +1,16 @@
 # Users cannot edit the policy that allows EKS Auto Mode's launches, only attach it and add to it.
 package rules.cannot_launch
 
+import data.lib.auto_mode
 import data.lib.check
-import data.lib.node_rights
 
-_with_auto_mode_remedy(group) := check.cured_by(group, sprintf("Attach %s to the cluster role.", [_launch_policy])) if {
-	input.karpenter.auto_mode
-	group.curable
-	not _launch_policy in {policy.arn | some policy in input.controller.sizes}
-} else := check.cured_by(group, remedy) if {
+_with_auto_mode_remedy(group) := check.cured_by(group, remedy) if {
 	_refuses_tag_keys(group)
 	remedy := sprintf(
 		"%s allows no tag of your own, and only AWS can change it. Take spec.tags out of the NodeClass.",
 		[input.karpenter.auto_mode.launch_policy],
 	)
-} else := group
-
-_launch_policy := node_rights.aws_policy(input.karpenter.auto_mode.launch_policy)
+} else := auto_mode.with_remedy(group)
 
 _refuses_tag_keys(group) if {
 	some statement in group.evidence.statements

@@ -12,6 +12,7 @@
 #   auto_mode: true
 package rules.cannot_manage_instance_profile
 
+import data.lib.auto_mode
 import data.lib.calls
 import data.lib.causes
 import data.lib.check
@@ -19,12 +20,13 @@ import data.lib.text
 
 checks := check.or_pass(_findings) | calls.optional({"profile"}) if input.controller
 
-_findings contains object.union(check.finding(group, message), {"severity": calls.severity(group)}) if {
+_findings contains object.union(finding, {"severity": calls.severity(group)}) if {
 	some group in array.concat(_stopping_launches, _stopping_cleanup)
 	message := sprintf("%s %s call %s. %s", [
 		text.release, text.cannot(group),
 		text.list(group.evidence.actions), _consequence(group),
 	])
+	finding := check.finding(auto_mode.with_remedy(group), message)
 }
 
 _attempts := calls.needed({"profile"})
