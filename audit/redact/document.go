@@ -18,6 +18,8 @@ var (
 	operatorName  = regexp.MustCompile(`^(?:For(?:All|Any)Values?:)?(?:String|Numeric|Date|Bool|Binary|(?:Not)?IpAddress|Arn|Null)[A-Za-z]*$`)
 	// awsKeyName is a condition key up to any tag key. An issuer's has a dot in its place.
 	awsKeyName = regexp.MustCompile(`^[A-Za-z0-9-]+:[\w-]+`)
+	// privateNumbers matches the condition keys whose numbers are the user's: tags and account IDs.
+	privateNumbers = regexp.MustCompile(`(?i)Tag/|Account|Owner`)
 	// publicValues matches the condition keys whose values are chosen from AWS's own.
 	publicValues = regexp.MustCompile(`(?i)^(?:aws:(?:RequestedRegion|CalledVia\w*|PrincipalServiceName\w*)` +
 		`|ec2:(?:AvailabilityZone\w*|CreateAction|InstanceType|Metadata\w+|Region|RootDeviceType|ImageType|Tenancy|Volume(?:Iops|Size|Throughput|Type))` +
@@ -81,7 +83,7 @@ func (r *Redactor) documentText(at place, isName bool, text string) string {
 		return ConditionKey(text, r.Text)
 	case inCondition && strings.Contains(at.operator, "IpAddress"):
 		return r.address(text)
-	case inCondition && (strings.Contains(at.operator, "Numeric") || strings.Contains(at.operator, "Date")):
+	case inCondition && (strings.Contains(at.operator, "Numeric") || strings.Contains(at.operator, "Date")) && !privateNumbers.MatchString(at.key):
 		return text
 	case inCondition:
 		return ConditionValue(at.key, text, r.Text)

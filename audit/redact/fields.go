@@ -39,7 +39,7 @@ var treatments = byField(map[treatment]string{
 		Addon.Version ControlPlane.AuthenticationMode ControlPlane.IPFamily ControlPlane.Version
 		Metadata.Endpoint Metadata.Tags Metadata.Tokens
 		Denial.Action Denial.Layer Event.Action Event.ErrorCode Event.InvokedBy EventTarget.Input
-		Disk.Device Disk.Type Image.Architecture Image.OwnerAlias Resource.Zone
+		Disk.Device Disk.Type Image.Architecture Resource.Zone
 		Instance.Architecture Instance.State Instance.Tenancy Instance.Type Instance.Zone
 		FailedLaunch.Reason KeyGrant.Operations KeyMetadata.Spec KeyMetadata.State VPCEndpoint.Region VPCEndpoint.Service
 		Condition.Reason Condition.Status Credentials.Source

@@ -62,8 +62,10 @@ func captures(pattern *regexp.Regexp, text string) []string {
 	return lists.Map(pattern.FindAllStringSubmatch(text, -1), func(match []string) string { return strings.ToLower(match[1]) })
 }
 
-// errorCode is the start of a failure's text, if that is from AWS.
-var errorCode = regexp.MustCompile(`^[A-Z][A-Za-z.]+: `)
+// errorCode is the start of a failure's text, if that is from AWS. Other failures may
+// start with a name, such as that of a kubeconfig context.
+var errorCode = regexp.MustCompile(
+	`^[A-Za-z.]*(?:Denied|Error|Exceeded|Exception|Expired|Fail|Forbidden|Invalid|NoSuch|NotFound|Throttl|Unauthorized|Unavailable)[A-Za-z.]*: `)
 
 func (r *Redactor) field(how treatment, text string) string {
 	switch {

@@ -41,10 +41,12 @@ func TestTextKeepsOnlyWhatIsPublic(t *testing.T) {
 		"${aws:PrincipalTag/ledger}":                                    `\$\{aws:PrincipalTag/[a-z]{6}\}`,
 		"aws-sdk-go-v2 karpenter.sh-1.14.1":                             `aws-sdk-go-v2 karpenter\.sh-1\.14\.1`,
 		"i-0123456789abcdef0":                                           `i-[0-9a-f]{17}`,
+		"${ledger:Ledger}":                                              `\$\{[a-z]{6}:[A-Z][a-z]{5}\}`,
+		"10.1.44.27":                                                    `10\.1\.\d\d\.\d\d`,
 		"kubernetes.io/cluster/ledger":                                  `kubernetes\.io/cluster/[a-z]{6}`,
 	} {
 		got := redactorFor("key").Text(text)
-		if !regexp.MustCompile("^"+want+"$").MatchString(got) || regexp.MustCompile(`(?i)ledger|111122223333|0123456789`).MatchString(got) {
+		if !regexp.MustCompile("^"+want+"$").MatchString(got) || regexp.MustCompile(`(?i)ledger|111122223333|0123456789|44\.27`).MatchString(got) {
 			t.Errorf("%s becomes %s", text, got)
 		}
 	}
@@ -56,7 +58,7 @@ func TestTextKeepsOnlyWhatIsPublic(t *testing.T) {
 func TestDocumentKeepsItsLanguageAndNoName(t *testing.T) {
 	document := accounttest.Document(`{"Sid":"Ledger","Effect":"Deny","Principal":{"Service":"logs.amazonaws.com","AWS":111122223333},` +
 		`"NotAction":["payments:List*"],"Condition":{"NotIpAddress":{"aws:SourceIp":["203.0.113.77/32","2600:1f18::1"]},` +
-		`"NumericLessThan":{"ec2:VolumeSize":500},"ForAnyValue:StringLike":{"ec2:InstanceType":"m7g.*","aws:ResourceTag/ledger":"\u006cedger",` +
+		`"NumericLessThan":{"ec2:VolumeSize":500,"aws:SourceAccount":111122223333},"ForAnyValue:StringLike":{"ec2:InstanceType":"m7g.*","aws:ResourceTag/ledger":"\u006cedger",` +
 		`"ledger.example:sub":"ledger","sts:ExternalId":"payments:Ledger"}}}`)
 	got := redactorFor("key").document(document)
 	for _, kept := range []string{
@@ -76,10 +78,13 @@ func TestDocumentKeepsItsLanguageAndNoName(t *testing.T) {
 
 func TestAFailureKeepsOnlyItsCode(t *testing.T) {
 	account := accounttest.New()
-	account.SpotRole = snapshot.Lookup[struct{}]{Failures: []snapshot.Failure{{Operation: "iam:GetRole", Error: "AccessDenied: User ledger may not"}}}
+	account.SpotRole = snapshot.Lookup[struct{}]{Failures: []snapshot.Failure{{Operation: "iam:GetRole", Error: "AccessDenied: User ledger may not"}, {Error: "Ledger: no such context"}}}
 	redacted, _ := Snapshot(account.Snapshot, []byte("key"))
 	if got := redacted.Accounts[0].SpotRole.Failures[0]; got != (snapshot.Failure{Operation: "iam:GetRole", Error: "AccessDenied: (redacted)"}) {
 		t.Errorf("got %+v", got)
+	}
+	if got := redacted.Accounts[0].SpotRole.Failures[1].Error; got != "(redacted)" {
+		t.Errorf("got %s", got)
 	}
 	if account.ID != accounttest.ID || redacted.Accounts[0].ID == account.ID {
 		t.Errorf("the original's ID is now %s, and the copy's %s", account.ID, redacted.Accounts[0].ID)

@@ -32,12 +32,13 @@ const wordSyntax = `[0-9A-Za-z\x{80}-\x{10FFFF}]+`
 
 var (
 	word = regexp.MustCompile(wordSyntax)
-	// wordOrPublicPhrase captures the word. The phrases have words of their own that are too many to list.
+	// wordOrPublicPhrase captures what is not public. The phrases have words of their own that are too many to list.
 	wordOrPublicPhrase = regexp.MustCompile(strings.Join([]string{
-		`\barn:aws[a-z-]*:iam::aws:policy/[\w+=,.@/-]+`, // a policy of AWS's
-		`\barn:(?:aws[a-z-]*|\*):[a-z0-9-]+:`,           // the service in an ARN
-		`\$\{[a-z0-9-]+:[A-Za-z]+`,                      // a policy variable, up to any tag key
-		`\bv?[01]\.\d{1,2}(?:\.\d{1,2})?\b`,             // a version of Karpenter, Kubernetes or an add-on
+		`\barn:aws[a-z-]*:iam::aws:policy/[\w+=,.@/-]+`,     // a policy of AWS's
+		`\barn:(?:aws[a-z-]*|\*):[a-z0-9-]+:`,               // the service in an ARN
+		`\$\{(?:aws|ec2|eks|iam|kms|s3|saml|sts):[A-Za-z]+`, // a policy variable, up to any tag key
+		`\b(\d{1,3}(?:\.\d{1,3}){2}\.[\d*]+)`,               // an IPv4 address, whose end may look like a version
+		`\bv?[01]\.\d{1,2}(?:\.\d{1,2})?\b`,                 // a version of Karpenter, Kubernetes or an add-on
 		`(` + wordSyntax + `)`,
 	}, "|"))
 	// A single character, a zone's ending and zeros name nothing.
@@ -50,12 +51,14 @@ const minPart = 3
 
 // Text replaces each word that is not in the vocabulary.
 func (r *Redactor) Text(text string) string {
+	replace := func(name string) string { return inCaseOf(name, r.pseudonym(strings.ToLower(name))) }
 	var out strings.Builder
 	end := 0
 	for _, match := range wordOrPublicPhrase.FindAllStringSubmatchIndex(text, -1) {
-		if from, to := match[2], match[3]; from >= 0 {
+		if isAddress, isWord := match[2] >= 0, match[4] >= 0; isAddress || isWord {
+			from, to := match[0], match[1]
 			out.WriteString(text[end:from])
-			out.WriteString(inCaseOf(text[from:to], r.pseudonym(strings.ToLower(text[from:to]))))
+			out.WriteString(word.ReplaceAllStringFunc(text[from:to], replace))
 			end = to
 		}
 	}
