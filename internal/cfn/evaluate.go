@@ -43,6 +43,16 @@ func (e *evaluator) node(id, property string) *yaml.Node {
 	return new(e.Resources[id].Properties[property])
 }
 
+// items returns the entries of a property that is a list. One that a function gives is not resolved.
+func (e *evaluator) items(id, property string) []*yaml.Node {
+	list := e.node(id, property)
+	if function, _ := functionIn(list); function != "" {
+		e.fail("the " + property + " of " + id)
+		return nil
+	}
+	return list.Content
+}
+
 func (e *evaluator) property(id, name string) any {
 	if condition := e.Resources[id].Condition; condition != "" {
 		e.fail("the condition " + condition)

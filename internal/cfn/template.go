@@ -82,7 +82,7 @@ func (t *Template) Policies(stack Stack, role string) ([]Policy, error) {
 			policies = append(policies, Policy{Name: id, Document: e.document(e.property(id, "PolicyDocument")), Inline: kind != managedPolicyType})
 		}
 	}
-	for _, arn := range e.node(own, "ManagedPolicyArns").Content {
+	for _, arn := range e.items(own, "ManagedPolicyArns") {
 		if t.Resources[referenceIn(arn)].Type != managedPolicyType {
 			e.fail("the ManagedPolicyArns of " + own + " that are defined elsewhere")
 		}
@@ -101,7 +101,7 @@ func (e *evaluator) isFor(policy, role, own string) bool {
 	holders := lists.Filter(lists.Keys(e.Resources), func(id string) bool {
 		return slices.ContainsFunc(e.node(id, "ManagedPolicyArns").Content, func(arn *yaml.Node) bool { return referenceIn(arn) == policy })
 	})
-	roles := e.node(policy, "Roles").Content
+	roles := e.items(policy, "Roles")
 	if name := e.node(policy, "RoleName"); !name.IsZero() {
 		roles = []*yaml.Node{name}
 	}

@@ -73,6 +73,7 @@ func TestWhatCannotBeResolvedIsNamed(t *testing.T) {
 		"a\nTransform: Macro":                               "Transform",
 		"[":                                                 "cannot be read",
 		"a\n      Users: [someone]":                         "no policy for the role controller",
+		"a\n      Roles: !Ref RoleNames":                    "the Roles of Main",
 		"!Ref Loop\n  Loop: {Type: AWS::IAM::Role, Properties: {RoleName: !Ref Loop}}": "Loop",
 		string(doubling): "cannot resolve",
 	} {
