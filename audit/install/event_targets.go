@@ -11,7 +11,10 @@ import (
 // describeTargets completes the rules that feed the install's queue.
 func (a *resolution) describeTargets(c *cluster) {
 	in := c.install
-	in.QueueFedBeforeChange = isFed(a.formerInstall(c).Queue.Value)
+	former := a.formerInstall(c).Queue.Value
+	in.QueueFedBeforeChange = isFed(former)
+	enabled := lists.Filter(former.Rules.Value, func(rule snapshot.EventRule) bool { return rule.Enabled })
+	in.EventPatternsBeforeChange = lists.Map(enabled, func(rule snapshot.EventRule) string { return rule.Pattern })
 	rules := slices.Clone(in.Queue.Value.Rules.Value)
 	in.Queue.Value.Rules.Value = rules
 	refused := false

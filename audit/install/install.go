@@ -79,8 +79,10 @@ type Install struct {
 	Queue    Fact[snapshot.Queue]
 	// QueueFedBeforeChange says that rules fed its queue before the change being judged.
 	QueueFedBeforeChange bool
-	Classes              []*Class
-	Pools                []*Pool
+	// EventPatternsBeforeChange are the patterns of those rules that were enabled.
+	EventPatternsBeforeChange []string
+	Classes                   []*Class
+	Pools                     []*Pool
 
 	// NodeRoles are the roles of its classes and of its running nodes.
 	NodeRoles Fact[[]string]

@@ -24,6 +24,8 @@ type Queue struct {
 	InSettings bool `json:"in_settings"`
 	// FedBeforeChange says that rules fed the cluster's queue before the plan or policy being judged.
 	FedBeforeChange bool `json:"fed_before_change"`
+	// PatternsBeforeChange are the patterns of those rules that were enabled.
+	PatternsBeforeChange []string `json:"patterns_before_change"`
 }
 
 // EventRule is an EventBridge rule.
@@ -53,14 +55,15 @@ func (v *View) queue(c *install.Install) *Queue {
 	}
 	live := c.Queue.Value
 	queue := &Queue{
-		ARN:             live.ARN,
-		State:           stateOf(live.Attributes.State),
-		Policy:          ownedBy(v.account, access.Layer{Kind: iam.Resource}),
-		KMSKey:          live.Attributes.Value.KMSKey,
-		Rules:           lists.Map(live.Rules.Value, func(rule snapshot.EventRule) EventRule { return v.eventRule(c, rule) }),
-		RulesState:      stateOf(live.Rules.State),
-		InSettings:      c.Queue.Source == install.FromKubernetes,
-		FedBeforeChange: c.QueueFedBeforeChange,
+		ARN:                  live.ARN,
+		State:                stateOf(live.Attributes.State),
+		Policy:               ownedBy(v.account, access.Layer{Kind: iam.Resource}),
+		KMSKey:               live.Attributes.Value.KMSKey,
+		Rules:                lists.Map(live.Rules.Value, func(rule snapshot.EventRule) EventRule { return v.eventRule(c, rule) }),
+		RulesState:           stateOf(live.Rules.State),
+		InSettings:           c.Queue.Source == install.FromKubernetes,
+		FedBeforeChange:      c.QueueFedBeforeChange,
+		PatternsBeforeChange: c.EventPatternsBeforeChange,
 	}
 	if document := live.Attributes.Value.Policy; document != "" || !live.Attributes.Found() {
 		queue.Policy.Policies = []snapshot.Policy{{Name: "queue policy", Document: document}}

@@ -28,6 +28,12 @@ _notes contains check.skip(sprintf("No EventBridge rule sends %s to the queue %s
 	event.type, _name,
 	input.karpenter.features[event.feature],
 ])) if {
+	some event in _unrouted_spot_events
+	not _was_routed(event)
+}
+
+# No node is a spot instance now, but the next may be.
+_unrouted_spot_events contains event if {
 	some event in _events
 	event.feature == "spot"
 	event.feature in features.undecided
