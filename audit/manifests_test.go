@@ -123,6 +123,7 @@ func TestPlanChangesKubernetes(t *testing.T) {
 		"the chart":           {release("karpenter"), 1, []string{"fail cannot-read"}},
 		"the chart's values":  {tfplantest.Update("helm_release.k", object{"chart": "karpenter"}, object{"values": []any{"replicas: 1"}}), 3, nil},
 		"another chart":       {release("karpenter-crd"), 0, nil},
+		"a sensitive value":   {tfplantest.Update("helm_release.k", object{"chart": "karpenter"}, object{"set_sensitive": []any{object{"name": "a"}}}), 3, nil},
 		"kubernetes_manifest": {class("gpu-node"), 1, []string{"fail cannot-pass-role"}},
 		"known after apply":   {class(tfplantest.Unknown), 3, nil},
 		"kubectl_manifest":    {tfplantest.Create("kubectl_manifest.gpu", object{"yaml_body": kubetest.Class("gpu", "role: gpu-node")}), 1, []string{"fail cannot-pass-role"}},

@@ -125,6 +125,7 @@ func (p *Plan) Apply(s *snapshot.Snapshot) (*Result, error) {
 	if a.err != nil {
 		return nil, a.err
 	}
+	a.doubtKubernetes()
 	a.updateListings()
 	a.storeQueues()
 	return &Result{Snapshot: withAccount(s, a.account), Account: id, Change: a.change, warnings: a.warnings}, nil

@@ -66,18 +66,28 @@ func (a *applier) plannedRole(r *tfplan.Resource, attribute string) (string, boo
 func (a *applier) destroyCluster(r *tfplan.Resource) {
 	if cluster := a.cluster(r, r.Before.TextOf("name")); cluster != nil {
 		cluster.ControlPlane = snapshot.Missing[snapshot.ControlPlane]()
-		if a.hasNodes(cluster) {
+		if len(a.nodesOf(cluster)) > 0 {
 			a.doubt(r, cluster.arn, "is destroyed while Karpenter's nodes run. Unless they are removed first, nothing will terminate them.",
 				"Delete the node pools, and wait for their nodes to go, before the apply.")
 		}
 	}
 }
 
-func (a *applier) hasNodes(cluster *eksCluster) bool {
+// nodesOf returns the nodes that Karpenter has launched in a cluster.
+func (a *applier) nodesOf(cluster *eksCluster) []snapshot.Instance {
 	region := a.account.Regions[cluster.region]
 	saved, _ := lists.Find(region.Format1Clusters, func(c snapshot.Format1Conclusions) bool { return c.Name == cluster.name })
-	return len(saved.Nodes.Value) > 0 ||
-		slices.ContainsFunc(region.Nodes.Value, func(node snapshot.Instance) bool { return karpenter.ClusterOf(node.Tags) == cluster.name })
+	own := lists.Filter(region.Nodes.Value, func(node snapshot.Instance) bool { return karpenter.ClusterOf(node.Tags) == cluster.name })
+	return slices.Concat(saved.Nodes.Value, own)
+}
+
+// roleOf returns the role that an instance has before the apply, or "".
+func (a *applier) roleOf(instance snapshot.Instance) string {
+	if role := a.live.Profiles[instance.Profile].Value.Role; role != "" {
+		return role
+	}
+	listed, _ := lists.Find(a.live.ProfileList.Value, func(p snapshot.ListedProfile) bool { return p.ARN == instance.Profile })
+	return listed.Role
 }
 
 func (a *applier) putCluster(r *tfplan.Resource) {
@@ -118,8 +128,7 @@ func (a *applier) startAccessEntries(cluster *eksCluster) {
 	})
 	saved, _ := lists.Find(region.Format1Clusters, func(c snapshot.Format1Conclusions) bool { return c.Name == cluster.name })
 	for _, member := range slices.Concat(members, saved.NodeGroups) {
-		listed, _ := lists.Find(a.live.ProfileList.Value, func(p snapshot.ListedProfile) bool { return p.ARN == member.Profile })
-		if role := cmp.Or(a.live.Profiles[member.Profile].Value.Role, listed.Role); role != "" {
+		if role := a.roleOf(member); role != "" {
 			snapshot.Put(&cluster.AccessEntries, role, snapshot.Unknown[string]())
 		}
 	}
@@ -244,6 +253,10 @@ func (a *applier) destroyAddon(r *tfplan.Resource) {
 	switch {
 	case name == snapshot.CNIAddon:
 		snapshot.Put(&cluster.Addons, name, snapshot.Missing[snapshot.Addon]())
+		if removed && len(a.nodesOf(cluster)) > 0 {
+			a.doubt(r, cluster.arn, "removes the VPC CNI from running nodes. Unless another CNI is installed, new pods get no network.",
+				"Set preserve = true and apply that first, or waive this finding if another CNI takes over.")
+		}
 		if removed && hasAssociation(r.Before) {
 			cluster.dissociate(snapshot.CNIServiceAccount)
 		}

@@ -13,11 +13,15 @@ import (
 
 // doubt records that what r does to a subject cannot be told. The message follows r's address.
 func (a *applier) doubt(r *tfplan.Resource, subject, message, remedy string) {
-	a.change.Doubts = append(a.change.Doubts, doubtAbout(r, subject, message, remedy))
+	a.doubtAt(r.Address, subject, message, remedy)
 }
 
-func doubtAbout(r *tfplan.Resource, subject, message, remedy string) install.Doubt {
-	return install.Doubt{Subject: subject, Cause: r.Address, Message: r.Address + " " + message, Remedy: remedy}
+func (a *applier) doubtAt(address, subject, message, remedy string) {
+	a.change.Doubts = append(a.change.Doubts, doubtAbout(address, subject, message, remedy))
+}
+
+func doubtAbout(address, subject, message, remedy string) install.Doubt {
+	return install.Doubt{Subject: subject, Cause: address, Message: address + " " + message, Remedy: remedy}
 }
 
 // doubtUnsupported covers the resources of this account whose values are not read.
@@ -44,10 +48,18 @@ func (p *Plan) OrganizationDoubts(account *snapshot.Account) []install.Doubt {
 	if p == nil || organization.State == snapshot.Absent || organization.Value.ManagementAccount == account.ID || organization.Value.SCPs.State == snapshot.Skipped {
 		return nil
 	}
-	return lists.Map(lists.Filter(p.Unsupported, (*tfplan.Resource).IsOrganizationPolicy), func(r *tfplan.Resource) install.Doubt {
-		return doubtAbout(r, wholeAccount, "changes a policy of the organization, which was judged as it is now.",
-			"Attach the policy to a test account first, and scan that.")
-	})
+	var doubts []install.Doubt
+	for _, r := range lists.Filter(p.Unsupported, (*tfplan.Resource).IsOrganizationPolicy) {
+		switch r.MovedAccount {
+		case "":
+			doubts = append(doubts, doubtAbout(r.Address, wholeAccount, "changes a policy of the organization, which was judged as it is now.",
+				"Attach the policy to a test account first, and scan that."))
+		case account.ID:
+			doubts = append(doubts, doubtAbout(r.Address, wholeAccount, "moves the account to another organizational unit, whose policies were not judged.",
+				"Move a test account there first, and scan that."))
+		}
+	}
+	return doubts
 }
 
 // identities holds, by type, the attributes that make two resources one and the same

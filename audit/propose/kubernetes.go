@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
@@ -52,12 +51,10 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 		}
 	}
 	for _, release := range p.HelmReleases {
-		if release.Chart != "karpenter" {
-			// Teams keep their classes and pools in charts such as karpenter-nodes.
-			mayHoldObjects := karpenter.Mentioned(release.Chart) && !strings.Contains(release.Chart, "crd")
-			if mayHoldObjects && (release.ChangesValues || release.Version != "" || release.VersionUnknown) {
-				k.unknownObjects = append(k.unknownObjects, release.Address)
-			}
+		if mayHoldPools(release.Chart) && (release.ChangesValues || release.Version != "" || release.VersionUnknown) {
+			k.unknownObjects = append(k.unknownObjects, release.Address)
+		}
+		if release.Chart != controllerChart {
 			continue
 		}
 		k.releaseCluster = release.ClusterName
@@ -70,9 +67,7 @@ func (k *Kubernetes) AddPlan(p *Plan) error {
 			k.unknownController = append(k.unknownController, "the values of "+release.Address)
 		}
 	}
-	for _, r := range p.Resources {
-		k.planClusters = append(k.planClusters, r.After.TextOf("cluster_name"))
-	}
+	k.planClusters = p.clusterNames()
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
@@ -44,4 +45,17 @@ func (p *Plan) Account(s *snapshot.Snapshot) (string, error) {
 	default:
 		return "", fmt.Errorf("the plan could be for any of accounts %s; scan one of them with --account", joinNames(matches))
 	}
+}
+
+// clusterNames returns those of the EKS clusters that the plan's resources are or belong to.
+func (p *Plan) clusterNames() []string {
+	var names []string
+	for _, r := range p.Resources {
+		attribute := "cluster_name"
+		if r.Type == tfplan.Cluster {
+			attribute = "name"
+		}
+		names = append(names, r.Before.TextOf(attribute), r.After.TextOf(attribute))
+	}
+	return lists.Names(names)
 }

@@ -1,9 +1,12 @@
 package tfplan
 
 import (
+	"bytes"
 	"cmp"
+	"fmt"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -17,13 +20,16 @@ type Manifest struct {
 	Before, After []byte
 	// Unknown says that After, or a part of it, is known only after apply.
 	Unknown bool
+	// Deletes says that the old object is deleted, even if a new one then takes its name.
+	Deletes bool
 }
 
-// HelmRelease is one that a plan installs or changes.
+// HelmRelease is one that a plan installs, changes or uninstalls.
 type HelmRelease struct {
 	Address string
-	// Chart is the chart's name, without its repository.
-	Chart string
+	// Chart is the name, without its repository, of the chart that is installed afterwards,
+	// and Uninstalls that of the one that is uninstalled first. Either may be empty.
+	Chart, Uninstalls string
 	// Version is empty if the plan leaves it as it is, or if VersionUnknown is set.
 	Version        string
 	VersionUnknown bool
@@ -32,17 +38,54 @@ type HelmRelease struct {
 	ClusterName string
 }
 
-// kubernetesValues holds the attributes of kubernetes_manifest, kubectl_manifest and
-// helm_release that are read.
+// kubernetesValues holds the attributes that are read of the Kubernetes, kubectl and Helm
+// providers' resources.
 type kubernetesValues struct {
 	Manifest jsontext.Value `json:"manifest"`
 	// The provider shows this form of yaml_body in a plan, with sensitive fields hidden.
-	ParsedBody looseString    `json:"yaml_body_parsed"`
-	Body       looseString    `json:"yaml_body"`
-	Chart      looseString    `json:"chart"`
-	Version    looseString    `json:"version"`
-	Values     jsontext.Value `json:"values"`
-	Set        jsontext.Value `json:"set"`
+	ParsedBody   looseString    `json:"yaml_body_parsed"`
+	Body         looseString    `json:"yaml_body"`
+	Chart        looseString    `json:"chart"`
+	Version      looseString    `json:"version"`
+	Values       jsontext.Value `json:"values"`
+	Set          jsontext.Value `json:"set"`
+	SetList      jsontext.Value `json:"set_list"`
+	SetSensitive jsontext.Value `json:"set_sensitive"`
+	// ApplyOnly leaves a kubectl_manifest's object in the cluster when the resource is destroyed.
+	ApplyOnly bool           `json:"apply_only"`
+	Metadata  jsontext.Value `json:"metadata"`
+	Data      struct {
+		MapRoles *string `json:"mapRoles"`
+	} `json:"data"`
+}
+
+// helmSettings leaves out the sensitive ones, so that nothing is taken from them.
+func (v kubernetesValues) helmSettings() string {
+	return string(v.Values) + string(v.Set) + string(v.SetList)
+}
+
+func (v kubernetesValues) chartName() string {
+	if v.Chart == "" {
+		return ""
+	}
+	return path.Base(string(v.Chart))
+}
+
+// isAWSAuth is for a ConfigMap, whose metadata is one block.
+func (v kubernetesValues) isAWSAuth() bool {
+	var blocks []struct {
+		Name string `json:"name"`
+	}
+	return json.Unmarshal(v.Metadata, &blocks) == nil && len(blocks) == 1 && blocks[0].Name == "aws-auth"
+}
+
+// awsAuthManifest returns nil if the resource sets no mapRoles.
+func (v kubernetesValues) awsAuthManifest() []byte {
+	if !v.isAWSAuth() || v.Data.MapRoles == nil {
+		return nil
+	}
+	rows, _ := json.Marshal(*v.Data.MapRoles) // it was decoded from JSON
+	return fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "aws-auth"}, "data": {"mapRoles": %s}}`, rows)
 }
 
 func (v kubernetesValues) text() []byte {
@@ -55,11 +98,11 @@ func (v kubernetesValues) text() []byte {
 // clusterNameValue finds it in the JSON of a YAML or JSON values file, or of a set block.
 var clusterNameValue = regexp.MustCompile(`clusterName(?:\\?"?:\s*\\?["']?|"[^{}]*?"value":\s*")([\w.-]+)`)
 
-// readKubernetes sets r.manifest or r.release, if r is one that the plan changes.
+// readKubernetes sets r.manifest, r.awsAuth or r.release, if r is one that the plan changes.
 func (r *Resource) readKubernetes(data jsontext.Value, options json.Options) error {
 	isManifest := r.Type == "kubernetes_manifest" || r.Type == "kubectl_manifest"
-	writes := r.Creates || r.Updates
-	if wanted := (isManifest && (writes || r.Destroys)) || (r.Type == "helm_release" && writes); !wanted {
+	isConfigMap := strings.HasPrefix(r.Type, "kubernetes_config_map")
+	if !(isManifest || isConfigMap || r.Type == "helm_release") || !(r.Creates || r.Updates || r.Destroys) {
 		return nil
 	}
 	var values struct {
@@ -75,13 +118,32 @@ func (r *Resource) readKubernetes(data jsontext.Value, options json.Options) err
 	before, after := values.Change.Before, values.Change.After
 	unknown := func(attribute string) bool { return marksAny(maskField(values.Change.Unknown, attribute)) }
 	if isManifest {
-		r.manifest = &Manifest{Address: r.Address, Before: before.text(), After: after.text(), Unknown: unknown("manifest") || unknown("yaml_body")}
+		r.manifest = &Manifest{
+			Address: r.Address, Before: before.text(), After: after.text(),
+			Unknown: unknown("manifest") || unknown("yaml_body"), Deletes: r.Destroys && !before.ApplyOnly,
+		}
 		return nil
 	}
-	settings := string(after.Values) + string(after.Set)
+	if isConfigMap {
+		if before.isAWSAuth() || after.isAWSAuth() {
+			r.awsAuth = &Manifest{
+				Address: r.Address, Before: before.awsAuthManifest(), After: after.awsAuthManifest(),
+				Unknown: maskField(maskField(values.Change.Unknown, "data"), "mapRoles") == true, Deletes: r.Destroys,
+			}
+		}
+		return nil
+	}
+	settings, oldSettings := after.helmSettings(), before.helmSettings()
 	r.release = &HelmRelease{
-		Address: r.Address, Chart: path.Base(strings.TrimSuffix(string(after.Chart), "/")), VersionUnknown: unknown("version"),
-		ChangesValues: settings != string(before.Values)+string(before.Set) || unknown("values") || unknown("set"),
+		Address: r.Address, Chart: after.chartName(), VersionUnknown: unknown("version"),
+		ChangesValues: settings != oldSettings || !bytes.Equal(after.SetSensitive, before.SetSensitive) ||
+			slices.ContainsFunc([]string{"values", "set", "set_list", "set_sensitive"}, unknown),
+	}
+	if r.Destroys {
+		r.release.Uninstalls = before.chartName()
+	}
+	if !r.remains {
+		settings = oldSettings
 	}
 	if r.Creates || after.Version != before.Version {
 		r.release.Version = string(after.Version)
@@ -114,6 +176,9 @@ func marksAny(mask any) bool {
 func (p *Plan) addKubernetes(r *Resource) {
 	if r.manifest != nil {
 		p.Manifests = append(p.Manifests, *r.manifest)
+	}
+	if r.awsAuth != nil {
+		p.AWSAuth = append(p.AWSAuth, *r.awsAuth)
 	}
 	if r.release != nil {
 		p.HelmReleases = append(p.HelmReleases, *r.release)

@@ -31,6 +31,8 @@ type Plan struct {
 	// Manifests and HelmReleases are what it changes in Kubernetes.
 	Manifests    []Manifest
 	HelmReleases []HelmRelease
+	// AWSAuth holds its changes to that ConfigMap by kubernetes_config_map and its variants.
+	AWSAuth []Manifest
 	// instances holds the resources that exist after apply, by the address of
 	// their block. Of other types it holds those with values yet to be known.
 	instances map[string][]*Resource

@@ -115,15 +115,17 @@ type Resource struct {
 	Creates, Updates, Destroys bool
 	// CreatesBeforeDestroy is set by the lifecycle argument create_before_destroy.
 	CreatesBeforeDestroy bool
+	// MovedAccount is the ID of the account that an aws_organizations_account moves to another parent.
+	MovedAccount string
 	// remains says that Terraform manages the instance after apply.
 	remains       bool
 	Before, After Value
 	// location is where the resource's own ARN says that it is, if it has one yet.
 	location Location
 	config   resourceConfig
-	// manifest and release are set only if the plan changes one in Kubernetes.
-	manifest *Manifest
-	release  *HelmRelease
+	// manifest, awsAuth and release are set only if the plan changes one in Kubernetes.
+	manifest, awsAuth *Manifest
+	release           *HelmRelease
 }
 
 // Changes reports whether the plan writes the attribute.
