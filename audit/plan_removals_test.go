@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -100,4 +101,19 @@ func TestAPlanThatStopsSpotWarningsWhileNoNodeIsSpot(t *testing.T) {
 	const others = `"AWS Health Event", "EC2 Instance State-change Notification"`
 	wantNew(t, scan(t, setPattern(`{"detail-type": [`+others+`]}`)), "unknown interruption-broken")
 	wantNew(t, scan(t, setPattern(`{"detail-type": [`+others+`, "EC2 Spot Instance Interruption Warning"]}`)))
+}
+
+func TestAPlanThatChangesTheServiceAccountsRole(t *testing.T) {
+	c := newStaging().UseIRSA()
+	annotate := func(name, role string) Options {
+		metadata := func(role string) tf.Object {
+			return tf.Object{"metadata": []any{tf.Object{"name": name, "namespace": "kube-system", "annotations": tf.Object{"eks.amazonaws.com/role-arn": role}}}}
+		}
+		return withPlan(t, offline(c), tf.Update("kubernetes_service_account_v1.k", metadata(c.Controller), metadata(role)))
+	}
+	wantNew(t, scan(t, annotate("karpenter", c.Controller)))
+	wantNew(t, scan(t, annotate("app", c.NodeRole)))
+	if got := verdicts(scan(t, annotate("karpenter", c.NodeRole))); !slices.Contains(got, "fail cannot-assume-role") {
+		t.Errorf("with the nodes' role, the findings are %q", got)
+	}
 }

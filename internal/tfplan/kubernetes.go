@@ -71,12 +71,28 @@ func (v kubernetesValues) chartName() string {
 	return path.Base(string(v.Chart))
 }
 
-// isAWSAuth is for a ConfigMap, whose metadata is one block.
-func (v kubernetesValues) isAWSAuth() bool {
-	var blocks []struct {
-		Name string `json:"name"`
+// objectMetadata is what is read of the metadata block of a ConfigMap or a service account.
+type objectMetadata struct {
+	Name        string `json:"name"`
+	Namespace   string `json:"namespace"`
+	Annotations struct {
+		Role string `json:"eks.amazonaws.com/role-arn,omitempty"`
+	} `json:"annotations"`
+}
+
+func (v kubernetesValues) metadata() objectMetadata {
+	var blocks []objectMetadata
+	if json.Unmarshal(v.Metadata, &blocks) != nil || len(blocks) != 1 {
+		return objectMetadata{}
 	}
-	return json.Unmarshal(v.Metadata, &blocks) == nil && len(blocks) == 1 && blocks[0].Name == "aws-auth"
+	return blocks[0]
+}
+
+func (v kubernetesValues) isAWSAuth() bool { return v.metadata().Name == "aws-auth" }
+
+func (v kubernetesValues) serviceAccountManifest() []byte {
+	metadata, _ := json.Marshal(v.metadata()) // it was decoded from JSON
+	return fmt.Appendf(nil, `{"apiVersion": "v1", "kind": "ServiceAccount", "metadata": %s}`, metadata)
 }
 
 // awsAuthManifest returns nil if the resource sets no mapRoles.
@@ -102,7 +118,9 @@ var clusterNameValue = regexp.MustCompile(`clusterName(?:\\?"?:\s*\\?["']?|"[^{}
 func (r *Resource) readKubernetes(data jsontext.Value, options json.Options) error {
 	isManifest := r.Type == "kubernetes_manifest" || r.Type == "kubectl_manifest"
 	isConfigMap := strings.HasPrefix(r.Type, "kubernetes_config_map")
-	if !(isManifest || isConfigMap || r.Type == "helm_release") || !(r.Creates || r.Updates || r.Destroys) {
+	isServiceAccount := strings.HasPrefix(r.Type, "kubernetes_service_account")
+	isRead, changes := isManifest || isConfigMap || isServiceAccount || r.Type == "helm_release", r.Creates || r.Updates || r.Destroys
+	if !isRead || !changes {
 		return nil
 	}
 	var values struct {
@@ -121,6 +139,14 @@ func (r *Resource) readKubernetes(data jsontext.Value, options json.Options) err
 		r.manifest = &Manifest{
 			Address: r.Address, Before: before.text(), After: after.text(),
 			Unknown: unknown("manifest") || unknown("yaml_body"), Deletes: r.Destroys && !before.ApplyOnly,
+		}
+		return nil
+	}
+	if isServiceAccount {
+		// A role that is known only after apply is a new one, which is judged where the plan creates it.
+		roleUnknown := marksAny(maskField(maskItem(maskField(values.Change.Unknown, "metadata"), 0), "annotations"))
+		if r.Updates && !roleUnknown && after.metadata() != before.metadata() {
+			r.manifest = &Manifest{Address: r.Address, After: after.serviceAccountManifest()}
 		}
 		return nil
 	}
