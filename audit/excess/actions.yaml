@@ -235,6 +235,14 @@ abilities:
       - {action: "s3:GetObject", on: [object], reason: &objects "read the account's data, Terraform state included"}
       - {action: "s3:GetObjectVersion", on: [object], reason: *objects}
 
+  # A node's disks need these only through EC2.
+  - name: use-keys
+    rule: can-read-secrets
+    lets: decrypt with any of the account's keys
+    actions:
+      - {action: "kms:Decrypt", on: [key], absent: *through-service, reason: read whatever a key that defers to IAM protects}
+      - {action: "kms:CreateGrant", on: [key], absent: *through-service, reason: let any principal use a key that defers to IAM}
+
 # Actions that karpenter.yaml does not list as calls, and that are no surplus all the same.
 expected:
   - {action: "ec2:CreateTags", reason: creating a resource with tags takes it}

@@ -106,8 +106,8 @@ _references(call, launch) := [object.union(attempt, {
 _used(type, launch) := [launch.template] if {
 	type == "launch-template"
 } else := live if {
-	field := _fields[type]
-	live := [_by_id[id] | some id in launch[field]]
+	ids := launch[_fields[type]]
+	live := [resource | some id in ids; resource := _by_id[id]]
 	count(live) > 0
 } else := [object.union(attempts.imagined(_placeholder(type), {}), {"tags_unread": type != "spot-instances-request"})]
 

@@ -38,7 +38,9 @@ _findings contains _with_remedy(check.finding(group, message)) if {
 	])
 }
 
-_any_role := causes.allowed(input.controller, [_pass(attempts.iam_arn("role/an-unrelated-role"))])
+_any_role := causes.allowed(input.controller, [_pass(attempts.iam_arn(role)) |
+	some role in ["role/an-unrelated-role", "role/an-unrelated-path/an-unrelated-role"]
+])
 
 _pass(arn) := attempts.pass_role(arn, attempts.ec2_service)
 

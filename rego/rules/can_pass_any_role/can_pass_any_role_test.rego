@@ -12,6 +12,10 @@ test_any_role if {
 	startswith(finding.remedy, "Narrow statement Pass of main. Allow iam:PassRole only on arn:aws:iam::111122223333:role/node.")
 }
 
+test_any_role_with_a_path if {
+	fixture.only(_checks({"statements": {"More": fixture.allow("iam:PassRole", "arn:aws:iam::*:role/*/*", {})}})).status == "fail"
+}
+
 test_family_of_node_roles_is_quiet if {
 	fixture.passes(_checks({"statements": {"Pass": fixture.allow("iam:PassRole", "arn:aws:iam::*:role/node*", {})}}))
 }

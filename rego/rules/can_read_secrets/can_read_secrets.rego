@@ -2,8 +2,8 @@
 # title: Karpenter can read any of the account's parameters, secrets or objects
 # description: |
 #   Karpenter reads only the parameters that name images. Whoever takes over its pod
-#   can read the passwords, tokens and data of the whole account. A grant on a named
-#   folder or resource is not reported.
+#   can read the passwords, tokens and data of the whole account. The direct use of any
+#   KMS key counts too. A grant on a named folder or resource is not reported.
 # custom:
 #   severity: medium
 #   remedy: Allow ssm:GetParameter only on AWS's own parameters and on the folders that node classes name.
@@ -20,6 +20,9 @@ checks := check.or_pass(excess.findings("can-read-secrets", _limit)) if input.co
 _limit := "EKS Auto Mode needs none of this." if {
 	input.karpenter.auto_mode
 } else := sprintf(
-	"Karpenter needs only ssm:GetParameter, on arn:%s:ssm:%s::parameter/aws/service/* and on any parameter that a node class names.",
+	concat(" ", [
+		"Karpenter needs only ssm:GetParameter, on arn:%s:ssm:%s::parameter/aws/service/* and on any parameter",
+		"that a node class names. It needs KMS keys only by name, or under kms:ViaService.",
+	]),
 	[input.account.partition, input.cluster.region],
 )

@@ -16,6 +16,11 @@ test_any_parameter if {
 
 test_any_secret_and_any_object if count(fixture.brief(_with(["secretsmanager:Get*", "s3:GetObject"], "*", {}))) == 2
 
+test_any_key_unless_through_ec2 if {
+	startswith(fixture.only(_with("kms:Decrypt", "*", {})).message, "The controller can call kms:Decrypt on any key,")
+	fixture.passes(_with(["kms:Decrypt", "kms:CreateGrant"], "*", {"StringLike": {"kms:ViaService": "ec2.*.amazonaws.com"}}))
+}
+
 test_named_folders_are_quiet if fixture.passes(_with(
 	["ssm:GetParameter", "s3:GetObject"],
 	["arn:aws:ssm:*:*:parameter/images/*", "arn:aws:ssm:*::parameter/*", "arn:aws:s3:::images/*"],

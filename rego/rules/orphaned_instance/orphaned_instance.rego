@@ -28,7 +28,7 @@ _findings contains check.fail("", message, {"resources": {node.id | some node in
 _findings contains check.fail("unclaimed", message, {"resources": {node.id | some node in nodes}, "remedy": remedy}) if {
 	nodes := [node | some node in input.cluster.nodes; node.unclaimed]
 	count(nodes) > 0
-	message := sprintf("No NodeClaim owns %s, and garbage collection has not removed them.", [text.counted(causes.total(nodes), "Karpenter node")])
+	message := sprintf("No NodeClaim owns %s, and Karpenter has not removed them.", [text.counted(causes.total(nodes), "Karpenter node")])
 	remedy := "See Karpenter's log for why its garbage collection fails, then drain and terminate the instances."
 }
 
