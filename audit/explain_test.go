@@ -35,7 +35,7 @@ func TestExplainTakesEveryNameOfANode(t *testing.T) {
 
 func TestExplainRefusesWhatItCannotTell(t *testing.T) {
 	for name, want := range map[string]string{
-		"ip-10-0-1-17.eu-west-1.compute.internal": "fits 3", "i-0123456789abcdef0": "is no Karpenter node", "ec2:CreateFleet": "--cluster",
+		"ip-10-0-1-17.eu-west-1.compute.internal": "matches 3", "i-0123456789abcdef0": "is no Karpenter node", "ec2:CreateFleet": "--cluster",
 	} {
 		if _, err := Explain(t.Context(), Options{Snapshot: Demo()}, name); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v", name, err)

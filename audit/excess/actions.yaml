@@ -52,7 +52,7 @@ resources:
 # lets          completes "The controller can"
 # reason        completes "and so"
 # request_tags  may or must, for a request that carries tags
-# absent        condition keys that a direct call lacks
+# absent        condition keys that a direct call lacks, or that would name the resource
 # passes_role   the action counts only if any role may be passed to this service
 abilities:
   - name: widen-rights
@@ -205,9 +205,9 @@ abilities:
       - {action: "ec2:ModifySnapshotAttribute", on: [snapshot], reason: share others' disks with any account}
       - {action: "ec2:DeleteSnapshot", on: [snapshot], reason: destroy others' backups}
       - {action: "ec2:DeregisterImage", on: [image], reason: stop others' instances from launching}
-      - {action: "kms:ScheduleKeyDeletion", on: [key], absent: &through-service ["kms:ViaService", "kms:GrantIsForAWSResource"], reason: destroy all that the key protects}
-      - {action: "kms:DisableKey", on: [key], absent: *through-service, reason: make all that the key protects unreadable}
-      - {action: "kms:PutKeyPolicy", on: [key], absent: *through-service, reason: take over the key}
+      - {action: "kms:ScheduleKeyDeletion", on: [key], absent: &any-key-directly ["kms:ViaService", "kms:GrantIsForAWSResource", "kms:ResourceAliases", "kms:RequestAlias"], reason: destroy all that the key protects}
+      - {action: "kms:DisableKey", on: [key], absent: *any-key-directly, reason: make all that the key protects unreadable}
+      - {action: "kms:PutKeyPolicy", on: [key], absent: *any-key-directly, reason: take over the key}
       - {action: "s3:PutObject", on: [object], reason: overwrite others' data}
       - {action: "s3:DeleteObject", on: [object], reason: destroy others' data}
       - {action: "s3:PutBucketPolicy", on: [bucket], reason: take over the bucket}
@@ -240,8 +240,8 @@ abilities:
     rule: can-read-secrets
     lets: decrypt with any of the account's keys
     actions:
-      - {action: "kms:Decrypt", on: [key], absent: *through-service, reason: read whatever a key that defers to IAM protects}
-      - {action: "kms:CreateGrant", on: [key], absent: *through-service, reason: let any principal use a key that defers to IAM}
+      - {action: "kms:Decrypt", on: [key], absent: *any-key-directly, reason: read whatever a key that defers to IAM protects}
+      - {action: "kms:CreateGrant", on: [key], absent: *any-key-directly, reason: let any principal use a key that defers to IAM}
 
 # Actions that karpenter.yaml does not list as calls, and that are no surplus all the same.
 expected:

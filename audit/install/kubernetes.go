@@ -55,9 +55,10 @@ func (a *resolution) reportKubernetes(c *cluster) {
 // kubernetesRead names the kinds of object that the install's conclusions rest on.
 func (c *cluster) kubernetesRead() []string {
 	objects := c.kube.Value
+	deployments := objects.Deployments.Found() || c.deployment != nil
 	read := map[string]bool{
-		"deployments": objects.Deployments.Found() || c.deployment != nil,
-		"pods":        (c.deployment == nil && objects.Deployments.Found()) || (c.deployment != nil && c.deployment.Pods.Found()),
+		"deployments": deployments,
+		"pods":        deployments && (c.deployment == nil || len(c.deployment.Pods.Failures) == 0),
 		"nodeclasses": objects.Classes.Found(),
 		"nodepools":   objects.Pools.Found(),
 		"nodeclaims":  objects.Claims.Found(),
