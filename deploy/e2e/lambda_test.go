@@ -24,6 +24,8 @@ import (
 const (
 	bucket      = "reports"
 	watchedRule = "cannot-terminate"
+	// A condition on the Name tag misses Karpenter's nodes, and matches others' instances.
+	brokenFindings = 2
 )
 
 // published is what a run leaves behind. Latest and Hub are the states of the
@@ -44,7 +46,7 @@ func TestLambda(t *testing.T) {
 		want                      published
 	}{
 		{"broken", "", byName, published{
-			Complete: true, Failed: 1, Latest: []string{"new"}, Hub: []string{"ACTIVE"}, Notified: []string{"the finding"},
+			Complete: true, Failed: brokenFindings, Latest: []string{"new"}, Hub: []string{"ACTIVE"}, Notified: []string{"the finding"},
 		}},
 		{"broken and unreadable", "GetRolePolicy", byName, published{
 			Latest: []string{"carried"}, Hub: []string{"ACTIVE"}, Notified: []string{"the gap"},
@@ -70,7 +72,7 @@ func TestLambdaPublishesWhatItHasBeforeItsTimeIsUp(t *testing.T) {
 	d := deploy(t, c, "KARPAUDIT_REGIONS="+region, "AWS_LAMBDA_FUNCTION_TIMEOUT=15")
 	c.hung.Store("GetOpenIDConnectProvider")
 
-	want := published{Failed: 1, Latest: []string{"new"}, Hub: []string{"ACTIVE"}, Notified: []string{"the finding"}}
+	want := published{Failed: brokenFindings, Latest: []string{"new"}, Hub: []string{"ACTIVE"}, Notified: []string{"the finding"}}
 	if diff := cmp.Diff(want, d.scan("{}")); diff != "" {
 		t.Errorf("(-want +got):\n%s\n%s", diff, d.log())
 	}
@@ -95,7 +97,7 @@ func TestLambdaScansAnOrganizationInBatches(t *testing.T) {
 	for _, batch := range plan.Batches {
 		d.invoke(`{"batch": "`+batch+`"}`, &published{})
 	}
-	for id, failed := range map[string]int{account: 1, *member.CreateAccountStatus.AccountId: 0} {
+	for id, failed := range map[string]int{account: brokenFindings, *member.CreateAccountStatus.AccountId: 0} {
 		if r := must(report.Read(d.read("latest/" + id + ".json"))); !r.Complete || r.Summary.Failed != failed {
 			t.Errorf("account %s: summary %+v, gaps %+v", id, r.Summary, r.Gaps)
 		}

@@ -82,6 +82,8 @@ func (c *cloud) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprint(w, "<GetInstanceMetadataDefaultsResponse><accountLevel/></GetInstanceMetadataDefaultsResponse>")
 	case strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".LookupEvents"):
 		fmt.Fprint(w, `{"Events": []}`)
+	case strings.HasSuffix(r.Header.Get("X-Amz-Target"), ".DescribeEffectivePolicy"):
+		refuse(http.StatusBadRequest, "EffectivePolicyNotFoundException", "No policy of this type applies to the account")
 	case strings.HasSuffix(r.URL.Path, "/pod-identity-associations"):
 		fmt.Fprint(w, `{"associations": []}`)
 	case strings.Contains(r.URL.Path, "/addons/"):
