@@ -50,6 +50,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 func Collect(ctx context.Context, o Options, w io.Writer) ([]report.Gap, error) {
 	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
+	o.saves = true
 	a, err := open(ctx, o)
 	if err != nil {
 		return nil, err
@@ -165,7 +166,7 @@ func (a *audit) read(ctx context.Context) (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 	return a.collector.Collect(ctx, func(s *snapshot.Snapshot, account *snapshot.Account) []snapshot.Query {
-		return a.resolver.Wanted(account, install.Settings{Now: s.TakenAt, Scope: s.Scope})
+		return a.resolver.Wanted(account, install.Settings{Now: s.TakenAt, Scope: s.Scope, ExpectsChange: a.options.saves || a.options.proposes()})
 	})
 }
 

@@ -66,6 +66,8 @@ type Options struct {
 	// Log is told, at the debug level, of each call and of why each role was chosen.
 	Log *slog.Logger
 
+	// saves says that what is read goes into a snapshot, against which a change may be judged later.
+	saves bool
 	// ungrouped has the built-in rules judge each node singly, for tests.
 	ungrouped bool
 }

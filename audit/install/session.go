@@ -40,6 +40,10 @@ func (a *resolution) describeSession(c *cluster) {
 	if t.podIdentity {
 		a.need(c, gap.Policies, association.Failures)
 	}
+	// IAM's rate limit bounds a scan of many clusters, so a call saved here is time saved.
+	if len(t.issuers) == 0 && !a.settings.ExpectsChange {
+		return
+	}
 	for _, issuer := range lists.Names(append([]string{in.Host.Value.EKS.Value.Issuer}, t.issuers...)) {
 		if provider := a.oidcProvider(issuer); len(t.issuers) > 0 && !association.Found() {
 			a.need(c, gap.Policies, provider.Failures)
