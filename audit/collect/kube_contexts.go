@@ -31,7 +31,7 @@ func readContexts(ctx context.Context, names []string, log *slog.Logger) []kubeC
 		client, err := kube.ForContext(name)
 		if err != nil {
 			failures := []snapshot.Failure{{Operation: kube.Connect, Error: err.Error()}}
-			return kubeContext{name: name, objects: snapshot.Lookup[snapshot.Kubernetes]{Failures: failures}}, nil
+			return kubeContext{name: name, objects: snapshot.Lookup[snapshot.Kubernetes]{Failures: failures}}, nil //nolint:nilerr // it is recorded, and becomes a gap
 		}
 		client.Log = log
 		return kubeContext{name, client.Hosts, client.Read(ctx)}, nil

@@ -144,9 +144,10 @@ func TestEveryWayOfWritingGivesTheSameObjects(t *testing.T) {
 }
 
 func TestFaultsNameTheFileAndLine(t *testing.T) {
-	bomb := "a0: &a0 [x, x, x, x, x, x, x, x, x]\n"
+	var bomb strings.Builder
+	bomb.WriteString("a0: &a0 [x, x, x, x, x, x, x, x, x]\n")
 	for i := range 12 {
-		bomb += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
+		fmt.Fprintf(&bomb, "a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 9))
 	}
 	class := kubetest.Class("a", "role: a")
 	for _, test := range []struct{ text, want string }{
@@ -168,7 +169,7 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{strings.Replace(kubetest.Pool("a", "a", "spot"), "In", "in", 1), "f.yaml:8: spec.template.spec.requirements allow no capacity type"},
 		{"{}\n\n{\"kind\": \"EC2NodeClass\"}", "f.yaml:3: apiVersion must be"},
 		{"a: b\n c: d\n", "f.yaml:2: this is not YAML or JSON"},
-		{bomb, "exceed the limit"},
+		{bomb.String(), "exceed the limit"},
 		{"a: &a [*a]\n", "exceed the limit"},
 	} {
 		if err := new(kube.Manifests).Add("f.yaml", []byte(test.text)); err == nil || !strings.Contains(err.Error(), test.want) {

@@ -3,12 +3,14 @@ package kubetest
 import (
 	"fmt"
 	"strings"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // The variables that EKS injects into a pod.
 const (
 	PodIdentity = "AWS_CONTAINER_CREDENTIALS_FULL_URI=http://127.0.0.1/v1/credentials"
-	TokenFile   = "AWS_WEB_IDENTITY_TOKEN_FILE=/var/run/secrets/token"
+	TokenFile   = "AWS_WEB_IDENTITY_TOKEN_FILE=/var/run/secrets/token" //nolint:gosec // a path, not a token
 )
 
 // podSpec takes variables as NAME=VALUE.
@@ -91,9 +93,8 @@ status: {providerID: "aws:///us-east-1a/%s"}
 
 // AWSAuth returns the ConfigMap with a node's row for each role.
 func AWSAuth(roles ...string) string {
-	document := "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: aws-auth, namespace: kube-system}\ndata:\n  mapRoles: |\n"
-	for _, role := range roles {
-		document += "    - rolearn: " + role + "\n      username: system:node:{{EC2PrivateDNSName}}\n      groups: [system:bootstrappers, system:nodes]\n"
-	}
-	return document
+	rows := lists.Map(roles, func(role string) string {
+		return "    - rolearn: " + role + "\n      username: system:node:{{EC2PrivateDNSName}}\n      groups: [system:bootstrappers, system:nodes]\n"
+	})
+	return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: aws-auth, namespace: kube-system}\ndata:\n  mapRoles: |\n" + strings.Join(rows, "")
 }

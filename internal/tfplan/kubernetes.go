@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -184,17 +185,9 @@ func (r *Resource) readKubernetes(data jsontext.Value, options json.Options) err
 func marksAny(mask any) bool {
 	switch mask := mask.(type) {
 	case map[string]any:
-		for _, field := range mask {
-			if marksAny(field) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(slices.Collect(maps.Values(mask)), marksAny)
 	case []any:
-		for _, item := range mask {
-			if marksAny(item) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(mask, marksAny)
 	}
 	return mask == true
 }
