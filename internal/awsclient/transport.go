@@ -128,7 +128,11 @@ func (t *transport) pace(ctx context.Context, in middleware.FinalizeInput, next 
 	limiter, _ := t.buckets.Get(bucket{awsmiddleware.GetRegion(ctx), name}, func() (*rate.Limiter, error) {
 		return rate.NewLimiter(perSecond, burst), nil
 	})
-	if err := limiter.Wait(ctx); err != nil {
+	if currentAction(ctx) == "iam:ListRoles" {
+		// Its pages come one after another and much waits for the last, so it takes
+		// its token ahead of the calls that are queued.
+		limiter.Reserve()
+	} else if err := limiter.Wait(ctx); err != nil {
 		if ctx.Err() == nil {
 			err = context.DeadlineExceeded // the wait would have outlasted it
 		}
