@@ -68,6 +68,8 @@ type Collector struct {
 	base, own    aws.Config
 	organization *organization
 	readers      parallel.Memo[string, *accountReader]
+	// earlyRegions is nil unless the regions were asked for at the start.
+	earlyRegions func() regionListing
 	// callersRole holds the ARN, with its path, of the role that the credentials are for.
 	callersRole parallel.Memo[string, string]
 	// awsPolicies holds AWS's managed policies by ARN: all accounts have the same.
@@ -100,6 +102,7 @@ func newCollector(ctx context.Context, cfg aws.Config, opts Options, retry awscl
 	c := &Collector{opts: opts, client: client, base: client.Base(cfg)}
 	c.own = awsclient.WithLog(client.ForAccount(c.base, cfg.Credentials), opts.Log)
 	c.organization = c.newOrganization(c.own)
+	c.listRegionsEarly(ctx)
 	var err error
 	if c.caller, err = awsclient.Identify(ctx, c.own); err != nil {
 		return nil, err

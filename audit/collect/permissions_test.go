@@ -44,5 +44,5 @@ func TestUnlistedCallNeverLeavesTheProcess(t *testing.T) {
 	client := ec2.NewFromConfig(newTestCollector(t, server, Options{}).own)
 	_, err := client.TerminateInstances(t.Context(), &ec2.TerminateInstancesInput{InstanceIds: []string{"i-0"}})
 	wantError(t, err, "ec2:TerminateInstances is not one of karpaudit's permissions")
-	same(t, "calls", 0, len(server.Calls("ec2:")))
+	same(t, "calls", 0, len(server.Calls("ec2:TerminateInstances")))
 }

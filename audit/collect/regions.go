@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -91,25 +92,44 @@ func (a *accountReader) regionsToScan(ctx context.Context, s *snapshot.Snapshot)
 	}), nil
 }
 
+// regionListing is one region's answer to DescribeRegions.
+type regionListing struct {
+	from string
+	out  *ec2.DescribeRegionsOutput
+	err  error
+}
+
+func listRegions(ctx context.Context, cfg aws.Config) regionListing {
+	out, err := ec2.NewFromConfig(cfg).DescribeRegions(ctx, &ec2.DescribeRegionsInput{AllRegions: aws.Bool(true)})
+	return regionListing{cfg.Region, out, err}
+}
+
+// listRegionsEarly saves a round trip in a scan of the caller's whole account: its
+// regions can be listed before STS has said which account that is.
+func (c *Collector) listRegionsEarly(ctx context.Context) {
+	if o := c.opts; !o.Org && len(o.Accounts)+len(o.Members)+len(o.Regions) == 0 {
+		c.earlyRegions = sync.OnceValue(func() regionListing { return listRegions(ctx, c.own) })
+		go c.earlyRegions()
+	}
+}
+
 // describeRegions asks the home region and, if that is locked, down or slow,
 // takes the first answer from the others.
 func (a *accountReader) describeRegions(ctx context.Context) ([]types.Region, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	type answer struct {
-		from string
-		out  *ec2.DescribeRegionsOutput
-		err  error
-	}
 	others := lists.Filter(alwaysEnabled[a.collector.caller.Partition], func(name string) bool { return name != a.cfg.Region })
-	answers := make(chan answer, 1+len(others))
+	answers := make(chan regionListing, 1+len(others))
 	pending := 0
 	ask := func(regions ...string) {
 		for _, name := range regions {
 			pending++
 			go func() {
-				out, err := ec2.NewFromConfig(inRegion(a.cfg, name)).DescribeRegions(ctx, &ec2.DescribeRegionsInput{AllRegions: aws.Bool(true)})
-				answers <- answer{name, out, err}
+				if early := a.collector.earlyRegions; early != nil && name == a.cfg.Region {
+					answers <- early()
+				} else {
+					answers <- listRegions(ctx, inRegion(a.cfg, name))
+				}
 			}()
 		}
 	}
