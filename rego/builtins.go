@@ -33,6 +33,8 @@ func registerBuiltins() {
 		examplesType, anyObject, types.S), examples)
 	opa.RegisterBuiltin2(declare("iam.trusted", "Gives the callers and values that each Allow of a trust policy admits.",
 		examplesType, anyObject, types.S), trusted)
+	opa.RegisterBuiltin2(declare("karpaudit.group_by", "Lists the items under their keys, which are given in the same order.",
+		types.NewObject(nil, types.NewDynamicProperty(types.A, listOf(types.A))), listOf(types.A), listOf(types.A)), groupBy)
 	opa.RegisterBuiltin3(declare("karpaudit.hints", "Suggests why a request failed a test. It never raises an error.",
 		texts, anyObject, anyObject, anyObject), hints)
 	opa.RegisterBuiltin2(declare("karpaudit.input", "Builds the input of a snapshot's first cluster, at a version or \"\". For tests.",

@@ -99,8 +99,8 @@ _cause(reason) := concat(":", [
 	lower(object.get(reason, ["tests", 0, "key"], "")),
 ])
 
-_groups(role, outcomes) := [_group(role, key, [outcome | some outcome in outcomes; outcome.key == key]) |
-	some key in {outcome.key | some outcome in outcomes}
+_groups(role, outcomes) := [_group(role, key, members) |
+	some key, members in karpaudit.group_by([outcome.key | some outcome in outcomes], outcomes)
 ]
 
 _group(role, key, outcomes) := group if {

@@ -42,11 +42,9 @@ on_ec2(action, type, id_prefix) := {
 #   Groups reaches that have the same `cause` and verdict. Each group has its `reaches`
 #   and their `labels`, and `finding`, which lacks only its message. `limit` says how
 #   to narrow the Allow.
-groups(reaches, limit) := [_group(key, [reach | some i, reach in reaches; keys[i] == key], limit) |
-	some key in {key | some key in keys}
-] if {
-	keys := [_key(reach) | some reach in reaches]
-}
+groups(reaches, limit) := [_group(key, members, limit) |
+	some key, members in karpaudit.group_by([_key(reach) | some reach in reaches], reaches)
+]
 
 # All that an unread policy leaves open is one finding.
 _key(reach) := ["fail", reach.cause] if {
@@ -72,7 +70,7 @@ _group([status, cause], reaches, limit) := {
 } if {
 	cited := [_citation(reason, reach) | some reach in reaches; some reason in reach.reasons]
 	ids := [[reason.policy, reason.statement, reason.target] | some reason in cited]
-	reasons := [[reason | some i, reason in cited; ids[i] == id][0] | some id in {id | some id in ids}]
+	reasons := [same[0] | some same in karpaudit.group_by(ids, cited)]
 }
 
 _citation(reason, reach) := object.union(reason, {"resource": min(reach.resources), "alike": reach.live - 1}) if {
@@ -139,9 +137,9 @@ findings(rule, limit) := {object.union(group.finding, {"message": _message(group
 	some group in groups(reaches, limit)
 } if {
 	found := [reach | some reach in dangerous; reach.danger.rule == rule]
-	parts := {[_entry(reach), reach.allow.scope, lower(reach.allow.action), reach.danger.ability] | some reach in found}
-	causes := {[entry, scope]: _cause(entry, scope, parts) | some [entry, scope, _, _] in parts}
-	reaches := [object.union(reach, {"cause": causes[[_entry(reach), reach.allow.scope]]}) | some reach in found]
+	keys := [[_entry(reach), reach.allow.scope] | some reach in found]
+	causes := {key: _cause(members) | some key, members in karpaudit.group_by(keys, found)}
+	reaches := [object.union(reach, {"cause": causes[keys[i]]}) | some i, reach in found]
 }
 
 _entry(reach) := lower(reach.allow.action) if {
@@ -153,10 +151,9 @@ _entry(reach) := lower(reach.allow.action) if {
 
 # With the actions and abilities in it, a waiver covers neither an added action nor more
 # than the other layers let a wildcard do today.
-_cause(entry, scope, parts) := concat(":", array.concat([scope], sort({item |
-	some [other_entry, other_scope, action, ability] in parts
-	[other_entry, other_scope] == [entry, scope]
-	some item in [action, ability]
+_cause(reaches) := concat(":", array.concat([reaches[0].allow.scope], sort({item |
+	some reach in reaches
+	some item in [lower(reach.allow.action), reach.danger.ability]
 })))
 
 _message(group) := sprintf("The controller %s call %s on %s, and so %s.", [
