@@ -241,6 +241,21 @@ func TestExplainShowsTheKeyPolicy(t *testing.T) {
 	}
 }
 
+func TestRunningNodesExcuseOnlyWhatIsDeniedToday(t *testing.T) {
+	const denyDecrypt = `{"Effect":"Deny","Action":"kms:Decrypt","Resource":"*"}`
+	adding := func(c *accounttest.Cluster, statement string) *report.Report {
+		o := offline(c)
+		o.AddedPolicies = []RoleFile{{Role: c.Controller, File: File{Name: "more", Text: []byte(accounttest.Document(statement))}}}
+		return scan(t, o)
+	}
+	c := newStaging()
+	setVolumeKey(c, setDefaultKey(c, accounttest.KeyStatement(c.Controller)))
+	wantVerdicts(t, adding(c, denyDecrypt), keyUnknown)
+
+	c.AddStatements(denyDecrypt)
+	wantVerdicts(t, adding(c, `{"Effect":"Deny","Action":"s3:*","Resource":"*"}`))
+}
+
 func TestPlanFollowsKeys(t *testing.T) {
 	type (
 		object  = tfplantest.Object

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
@@ -48,7 +49,16 @@ func (a *resolution) describeKeys(c *cluster) {
 	// A proposal may be what opens the key, and is judged by its policies alone.
 	if a.before != nil && len(in.Keys.Value) > 0 {
 		in.FailedLaunches = nil
+		for _, key := range in.Keys.Value {
+			key.HasNodes = key.HasNodes && slices.ContainsFunc(a.formerInstall(c).Keys.Value, key.hasPoliciesOf)
+		}
 	}
+}
+
+// hasPoliciesOf is false of a key that a change alters: nodes that were launched
+// before it show nothing of the new policy.
+func (k *Key) hasPoliciesOf(former *Key) bool {
+	return k.ARN == former.ARN && slices.Equal(k.Policies.Value, former.Policies.Value) && reflect.DeepEqual(k.Grants, former.Grants)
 }
 
 // launchedWith tests whether a node's launch took the key that its class needs now. The

@@ -3,6 +3,7 @@ package input
 import (
 	"slices"
 
+	"github.com/karpaudit/karpaudit/audit/access"
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -19,6 +20,9 @@ type Change struct {
 	Recreated []string `json:"recreated"`
 	// Writes are what it asks IAM to store for the cluster's roles.
 	Writes []Write `json:"writes"`
+	// ControllerBefore is the controller's role with the policies that it has today. It
+	// is left out unless nodes run under a KMS key.
+	ControllerBefore *access.Principal `json:"controller_before,omitempty"`
 }
 
 // Write is something that a change alters and that one of IAM's quotas limits.
@@ -44,6 +48,9 @@ func (v *View) change(c *install.Install) *Change {
 	change := &Change{StaleReferences: c.StaleReferences, Doubts: c.Doubts, Recreated: proposed.Recreated}
 	for _, role := range c.Roles() {
 		change.Writes = append(change.Writes, v.writes(role, proposed.Before)...)
+	}
+	if role := c.Controller.Value; role != "" && slices.ContainsFunc(c.Keys.Value, func(key *install.Key) bool { return key.HasNodes }) {
+		change.ControllerBefore = new(v.WithPolicies(proposed.Before).Principal(c, role))
 	}
 	return change
 }

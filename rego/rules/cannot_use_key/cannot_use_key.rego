@@ -99,6 +99,13 @@ _is_harmless(key, group) if {
 	not _stops_every_launch(key, group)
 	key.has_nodes
 	count(input.cluster.failed_launches) == 0
+	not _is_taken_away_by_change(group)
+}
+
+# The nodes were launched with today's rights.
+_is_taken_away_by_change(group) if {
+	some attempt in group.attempts
+	iam.decide_with(input.change.controller_before, attempt.request, attempt.layers).verdict != "denied"
 }
 
 _notes contains check.skip(message) if {
