@@ -9,8 +9,8 @@ import (
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 )
 
-// reasons says, by its source, why a role was taken for what it is.
-var reasons = map[install.Source]string{
+// reasonsBySource says why a role was taken for what it is.
+var reasonsBySource = map[install.Source]string{
 	install.FromFlag:           "--controller-role names it",
 	install.FromPodIdentity:    "a Pod Identity association gives it to the pod",
 	install.FromIRSA:           "it trusts the pod's service account through the cluster's OIDC issuer",
@@ -49,7 +49,7 @@ func (a *audit) logRoles(s *state) {
 func logRole(log *slog.Logger, part string, role install.Fact[string]) {
 	switch role.State {
 	case snapshot.Found:
-		log.Debug(part, "role", role.Value, "because", cmp.Or(reasons[role.Source], string(role.Source)))
+		log.Debug(part, "role", role.Value, "because", cmp.Or(reasonsBySource[role.Source], string(role.Source)))
 	case snapshot.Absent:
 		log.Debug(part, "role", "none", "because", "every place to look was read")
 	default:

@@ -22,6 +22,9 @@ import (
 	"github.com/karpaudit/karpaudit/report"
 )
 
+// errSharedClusterName says why no policy is offered while wrong-cluster-name fails.
+var errSharedClusterName = errors.New("it would be limited by a cluster name that two clusters use, so first correct that name")
+
 // proveFixes completes each finding's fix. Statements are offered only after the
 // rules have judged the account with them in place.
 func proveFixes(ctx context.Context, c *judgedCluster) {
@@ -68,7 +71,7 @@ func sharingRole(ctx context.Context, c *judgedCluster) *judgedCluster {
 
 func deriveFix(finding *rego.Finding, in *install.Install) ([]fix.Statement, error) {
 	if len(in.NameConflicts) > 0 {
-		return nil, errors.New("it would be limited by a cluster name that two clusters use, so first correct that name")
+		return nil, errSharedClusterName
 	}
 	needs := make([]fix.Need, len(finding.Attempts))
 	for i, attempt := range finding.Attempts {

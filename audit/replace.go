@@ -56,8 +56,8 @@ func (all Replacements) AllProven() bool {
 	return len(all.Fixes()) > 0 && !slices.ContainsFunc(all, failed)
 }
 
-// Clear reports whether one of the policies repairs the finding.
-func (all Replacements) Clear(finding report.Finding) bool {
+// Repairs reports whether one of the policies repairs the finding.
+func (all Replacements) Repairs(finding report.Finding) bool {
 	return slices.ContainsFunc(all, func(r Replacement) bool { return slices.Contains(r.Clears, finding.ID) })
 }
 
@@ -138,7 +138,7 @@ func checkReplaceable(account *install.Account, installs []*install.Install, tod
 	needed := []gap.Part{gap.LaunchTemplates, gap.NodeRoles, gap.Nodes, gap.Profiles, gap.Queue}
 	for _, in := range installs {
 		if len(in.NameConflicts) > 0 {
-			return errors.New("it would be limited by a cluster name that two clusters use, so first correct that name")
+			return errSharedClusterName
 		}
 		if unread := lists.Filter(in.Unread(), func(part gap.Part) bool { return slices.Contains(needed, part) }); len(unread) > 0 {
 			return fmt.Errorf("not all that %s needs is known; unread: %s", in.Name, text.List(unread, "and"))

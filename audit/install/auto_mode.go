@@ -96,11 +96,7 @@ func (a *resolution) describeAutoMode(c *cluster) *Install {
 	}
 	a.describeNodeRoles(c)
 	a.describeAccessPolicies(c)
-	a.describeGuardrails(c)
-	a.describeKeys(c)
-	for _, role := range in.Roles() {
-		a.need(c, gap.Policies, a.roleFailures(role))
-	}
+	a.describePolicies(c)
 	if !a.planning {
 		a.describeClaims(c)
 		a.describeFeatures(c)

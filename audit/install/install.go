@@ -334,7 +334,8 @@ type Settings struct {
 	Versions map[string]karpenter.Range
 	// Accounts are all that the scan covers. They are left out while any is being read.
 	Accounts []*snapshot.Account
-	// ExpectsChange also wants what only a proposed change could make matter.
+	// ExpectsChange says that a plan or policy file may be judged against what is read.
+	// The cluster's OIDC provider is then wanted even if no role trusts it yet.
 	ExpectsChange bool
 	// Change is nil unless the account is as a plan or policy file would leave it.
 	Change *Change

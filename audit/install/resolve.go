@@ -138,11 +138,7 @@ func (a *resolution) describe(c *cluster) *Install {
 	a.describeNodeRoles(c)
 	a.describeAWSAuth(c)
 	a.describeCNI(c)
-	a.describeGuardrails(c)
-	a.describeKeys(c)
-	for _, role := range in.Roles() {
-		a.need(c, gap.Policies, a.roleFailures(role))
-	}
+	a.describePolicies(c)
 	if !a.planning {
 		a.describeVersion(c)
 		a.describeFeatures(c)
@@ -152,6 +148,16 @@ func (a *resolution) describe(c *cluster) *Install {
 		a.describeClassTags(c)
 	}
 	return in
+}
+
+// describePolicies finds the policies that bear on the install's requests, besides
+// its roles' own, and makes gaps of those of its roles that could not be read.
+func (a *resolution) describePolicies(c *cluster) {
+	a.describeGuardrails(c)
+	a.describeKeys(c)
+	for _, role := range c.install.Roles() {
+		a.need(c, gap.Policies, a.roleFailures(role))
+	}
 }
 
 func (a *resolution) inScope(cluster string) bool {

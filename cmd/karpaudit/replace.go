@@ -44,7 +44,7 @@ func runReplace(cmd *cobra.Command, options audit.Options, format audit.FixForma
 		}
 	}
 	for _, finding := range result.Findings {
-		if finding.Status == report.Fail && !replacements.Clear(finding) {
+		if finding.Status == report.Fail && !replacements.Repairs(finding) {
 			printMessage(stderr, "not covered: %s in %s: %s", finding.Rule, finding.Cluster, finding.Message)
 		}
 	}
