@@ -21,6 +21,7 @@ const (
 
 // Finding is one cause, however many resources it covers.
 type Finding struct {
+	// ID is a hash of the rule, place, role and cause.
 	ID       string   `json:"id"`
 	Rule     string   `json:"rule"`
 	Severity Severity `json:"severity"`

@@ -11,8 +11,8 @@ import (
 type Version struct {
 	// Judged is MAJOR.MINOR or MAJOR.MINOR.PATCH.
 	Judged string `json:"judged"`
-	// Source is flag, cloudtrail, tags or assumed. The last two are lower bounds.
-	// For EKS Auto Mode it is auto-mode, and Judged is empty.
+	// Source is flag, proposed, kubernetes, cloudtrail, tags or assumed. The last two
+	// are lower bounds. For EKS Auto Mode it is auto-mode, and Judged is empty.
 	Source karpenter.Source `json:"source"`
 }
 

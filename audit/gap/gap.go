@@ -8,14 +8,16 @@ import (
 )
 
 // Gap is something that a check depends on and that could not be read or run.
-// An empty Account, Region or Cluster means all of them.
 type Gap struct {
-	// Kind is empty in a report written before gaps had one.
-	Kind    Kind   `json:"kind,omitempty"`
+	// Kind is read, setting, policy, rule or confirmation. It is empty in a report
+	// written before gaps had one.
+	Kind Kind `json:"kind,omitempty"`
+	// Account, Region and Cluster say where it is. An empty one means all of them.
 	Account string `json:"account"`
 	Region  string `json:"region"`
 	Cluster string `json:"cluster,omitempty"`
-	// Affects lists what is not known as a result. An empty list means anything.
+	// Affects lists what is not known as a result, such as clusters, controller,
+	// nodes or scps. An empty list means anything.
 	Affects []Part `json:"affects,omitempty"`
 	// Operation is an IAM action, or what else failed. It is for people to read.
 	Operation string `json:"operation"`
