@@ -92,6 +92,7 @@ linters:
             - github.com/karpaudit/karpaudit/internal/awsclient
             - github.com/karpaudit/karpaudit/internal/lists
             - github.com/karpaudit/karpaudit/internal/parallel
+            - github.com/karpaudit/karpaudit/internal/xmlwalk
         install:
           list-mode: lax
           files: ["${base-path}/audit/install/**", "!$test"]

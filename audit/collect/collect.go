@@ -8,7 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"regexp"
 	"sync"
@@ -95,10 +94,7 @@ func newCollector(ctx context.Context, cfg aws.Config, opts Options, retry awscl
 	opts.Regions, opts.Clusters, opts.Accounts = lists.Names(opts.Regions), lists.Names(opts.Clusters), lists.Names(opts.Accounts)
 	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
 	cfg.Region = homeRegion(cfg.Region, opts.Regions)
-	client := awsclient.Options{
-		Retry: retry, Permitted: permitted,
-		Filters: map[string]func(io.Reader) ([]byte, error){string(snapshot.InstancesQuery): trimInstances},
-	}
+	client := awsclient.Options{Retry: retry, Permitted: permitted}
 	c := &Collector{opts: opts, client: client, base: client.Base(cfg)}
 	c.own = awsclient.WithLog(client.ForAccount(c.base, cfg.Credentials), opts.Log)
 	c.organization = c.newOrganization(c.own)

@@ -11,7 +11,6 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/awsclient"
 )
 
 func (r regionReader) fetchEncryption(ctx context.Context, query snapshot.Query) func(*snapshot.Encryption) {
@@ -72,21 +71,16 @@ func (r regionReader) snapshotKey(ctx context.Context, id string) snapshot.Looku
 
 // listFailedLaunches returns the newest first.
 func (r regionReader) listFailedLaunches(ctx context.Context) ([]snapshot.FailedLaunch, error) {
-	input := &ec2.DescribeInstancesInput{MaxResults: aws.Int32(largestPage), IncludeManagedResources: new(true), Filters: []types.Filter{
+	input := ec2.DescribeInstancesInput{MaxResults: aws.Int32(largestPage), IncludeManagedResources: new(true), Filters: []types.Filter{
 		filter("tag-key", karpenter.NodePoolTag, karpenter.ProvisionerTag, karpenter.AutoModePoolTag),
 		filter("instance-state-name", "shutting-down", "terminated"),
 		filter("state-reason-code", snapshot.InvalidKeyReason, snapshot.InternalErrorReason),
 	}}
-	reservations, err := awsclient.AllPages(ctx, ec2.NewDescribeInstancesPaginator(r.ec2, input),
-		func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+	ended, err := r.allInstances(ctx, input)
 	var launches []snapshot.FailedLaunch
-	for _, reservation := range reservations {
-		for _, in := range reservation.Instances {
-			if in.StateReason != nil {
-				launches = append(launches, snapshot.FailedLaunch{
-					ID: aws.ToString(in.InstanceId), LaunchedAt: aws.ToTime(in.LaunchTime).UTC(), Reason: aws.ToString(in.StateReason.Code), Tags: ec2Tags(in.Tags),
-				})
-			}
+	for _, in := range ended {
+		if in.stateReason != "" {
+			launches = append(launches, snapshot.FailedLaunch{ID: in.ID, LaunchedAt: in.LaunchedAt, Reason: in.stateReason, Tags: in.Tags})
 		}
 	}
 	slices.SortFunc(launches, func(a, b snapshot.FailedLaunch) int {

@@ -28,21 +28,19 @@ func (c *Collector) Inspect(ctx context.Context, account, region, instanceID str
 	if err != nil {
 		return InstanceStatus{}, inOneLine(err)
 	}
-	client := reader.region(region).ec2
-	input := &ec2.DescribeInstancesInput{Filters: []types.Filter{filter("instance-id", instanceID)}}
-	reservations, err := awsclient.AllPages(ctx, ec2.NewDescribeInstancesPaginator(client, input),
-		func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+	regional := reader.region(region)
+	instances, err := regional.allInstances(ctx, ec2.DescribeInstancesInput{Filters: []types.Filter{filter("instance-id", instanceID)}})
 	if err != nil {
 		return InstanceStatus{}, inOneLine(err)
 	}
 	var status InstanceStatus
-	if len(reservations) > 0 && len(reservations[0].Instances) > 0 {
-		status.State = instanceOf(&reservations[0].Instances[0], interner{}).State
+	if len(instances) > 0 {
+		status.State = instances[0].State
 	}
 	if status.Gone = status.State == "" || status.State == "terminated"; status.Gone {
 		return status, nil
 	}
-	attribute, err := client.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
+	attribute, err := regional.ec2.DescribeInstanceAttribute(ctx, &ec2.DescribeInstanceAttributeInput{
 		InstanceId: &instanceID, Attribute: types.InstanceAttributeNameDisableApiTermination,
 	})
 	if err == nil && attribute.DisableApiTermination != nil {

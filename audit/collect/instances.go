@@ -3,6 +3,7 @@ package collect
 import (
 	"cmp"
 	"context"
+	"io"
 	"math"
 	"slices"
 	"strings"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
+	"github.com/karpaudit/karpaudit/internal/awsclient"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/parallel"
 )
@@ -58,24 +60,45 @@ func (r regionReader) listNodes(ctx context.Context, by launcher) ([]snapshot.In
 
 // listInstances stops once it has enough, and says whether there may be more.
 func (r regionReader) listInstances(ctx context.Context, by launcher, enough int, filters ...types.Filter) (found []snapshot.Instance, more bool, err error) {
-	input := &ec2.DescribeInstancesInput{Filters: append(filters, liveStates), MaxResults: aws.Int32(int32(min(enough, largestPage)))} //nolint:gosec // at most largestPage
+	input := ec2.DescribeInstancesInput{Filters: append(filters, liveStates), MaxResults: aws.Int32(int32(min(enough, largestPage)))} //nolint:gosec // at most largestPage
 	input.IncludeManagedResources = by.includeManaged()
-	pages := ec2.NewDescribeInstancesPaginator(r.ec2, input)
-	for pages.HasMorePages() && len(found) < enough {
-		page, err := pages.NextPage(ctx)
-		if err != nil {
-			return found, true, err
-		}
-		shared := interner{}
-		for _, reservation := range page.Reservations {
-			for i := range reservation.Instances {
-				if in := &reservation.Instances[i]; launcherOf(in.Operator) == by {
-					found = append(found, instanceOf(in, shared))
-				}
+	more, err = r.describeInstances(ctx, input, func(page []describedInstance) bool {
+		found = slices.Grow(found, len(page))
+		for _, in := range page {
+			if in.launcher == by {
+				found = append(found, in.Instance)
 			}
 		}
+		return len(found) < enough
+	})
+	return found, more, err
+}
+
+// allInstances returns every instance that matches, or on failure those read so far.
+func (r regionReader) allInstances(ctx context.Context, input ec2.DescribeInstancesInput) (all []describedInstance, err error) {
+	_, err = r.describeInstances(ctx, input, func(page []describedInstance) bool {
+		all = append(all, page...)
+		return true
+	})
+	return all, err
+}
+
+// describeInstances reads pages for as long as take wants more, and says whether any are left.
+func (r regionReader) describeInstances(ctx context.Context, input ec2.DescribeInstancesInput, take func([]describedInstance) bool) (more bool, err error) {
+	var page instancePage
+	intoPage := ec2.WithAPIOptions(awsclient.DecodeWith(func(reply io.Reader) (err error) {
+		page, err = decodeInstancePage(reply)
+		return err
+	}))
+	for {
+		if _, err := r.ec2.DescribeInstances(ctx, &input, intoPage); err != nil {
+			return true, err
+		}
+		if wanted := take(page.instances); !wanted || page.nextToken == "" {
+			return page.nextToken != "", nil
+		}
+		input.NextToken = aws.String(page.nextToken)
 	}
-	return found, pages.HasMorePages(), nil
 }
 
 // sampleNodeGroups returns one instance of each managed node group that has one
@@ -93,55 +116,4 @@ func (r regionReader) sampleNodeGroups(ctx context.Context) ([]snapshot.Instance
 		seen[group] = true
 		return true
 	}), err
-}
-
-// interner keeps one copy of the strings that instances have in common.
-type interner map[string]string
-
-func (known interner) of(text string) string {
-	if first, ok := known[text]; ok {
-		return first
-	}
-	known[text] = text
-	return text
-}
-
-func instanceOf(in *types.Instance, shared interner) snapshot.Instance {
-	text := func(s *string) string { return shared.of(aws.ToString(s)) }
-	out := snapshot.Instance{
-		ID:                  aws.ToString(in.InstanceId),
-		LaunchedAt:          aws.ToTime(in.LaunchTime).UTC(),
-		PrivateDNSName:      text(in.PrivateDnsName),
-		Type:                shared.of(string(in.InstanceType)),
-		Architecture:        shared.of(string(in.Architecture)),
-		Image:               text(in.ImageId),
-		Subnet:              text(in.SubnetId),
-		SecurityGroups:      lists.Map(in.SecurityGroups, func(g types.GroupIdentifier) string { return text(g.GroupId) }),
-		PublicIP:            in.PublicIpAddress != nil,
-		Windows:             strings.EqualFold(string(in.Platform), string(types.PlatformValuesWindows)), // EC2 writes it in lower case
-		Spot:                in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
-		CapacityReservation: text(in.CapacityReservationId),
-		Tags:                make(snapshot.Tags, len(in.Tags)),
-	}
-	for _, tag := range in.Tags {
-		out.Tags[text(tag.Key)] = text(tag.Value)
-	}
-	if in.State != nil {
-		out.State = shared.of(string(in.State.Name))
-	}
-	if p := in.Placement; p != nil {
-		out.Zone, out.Tenancy, out.PlacementGroup = text(p.AvailabilityZone), shared.of(string(p.Tenancy)), text(p.GroupName)
-	}
-	if in.IamInstanceProfile != nil {
-		out.Profile = text(in.IamInstanceProfile.Arn)
-	}
-	if m := in.MetadataOptions; m != nil {
-		out.Metadata = snapshot.Metadata{
-			Endpoint: shared.of(string(m.HttpEndpoint)),
-			Tokens:   shared.of(string(m.HttpTokens)),
-			Tags:     shared.of(string(m.InstanceMetadataTags)),
-			HopLimit: number(m.HttpPutResponseHopLimit),
-		}
-	}
-	return out
 }

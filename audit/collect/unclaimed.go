@@ -4,13 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/awsclient"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
@@ -39,17 +37,11 @@ func (a *accountReader) recheckUnclaimed(ctx context.Context, account *snapshot.
 func (r regionReader) stillThere(ctx context.Context, ids []string) ([]string, error) {
 	var there []string
 	for batch := range slices.Chunk(ids, idsPerCall) {
-		input := &ec2.DescribeInstancesInput{Filters: []types.Filter{
-			filter("instance-id", batch...), filter("instance-state-name", "pending", "running", "stopping", "stopped"),
-		}}
-		reservations, err := awsclient.AllPages(ctx, ec2.NewDescribeInstancesPaginator(r.ec2, input),
-			func(page *ec2.DescribeInstancesOutput) []types.Reservation { return page.Reservations })
+		instances, err := r.allInstances(ctx, ec2.DescribeInstancesInput{Filters: []types.Filter{filter("instance-id", batch...), liveStates}})
 		if err != nil {
 			return nil, err
 		}
-		for _, reservation := range reservations {
-			there = append(there, lists.Map(reservation.Instances, func(i types.Instance) string { return aws.ToString(i.InstanceId) })...)
-		}
+		there = append(there, lists.Map(instances, func(in describedInstance) string { return in.ID })...)
 	}
 	return lists.Set(there), nil
 }

@@ -3,10 +3,10 @@ package awsclient
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -19,49 +19,35 @@ import (
 // empty body for an empty list.
 type wholeReply struct {
 	timeout       time.Duration
-	filters       map[string]func(io.Reader) ([]byte, error)
 	hangs, broken int
-	decoding      bool
+	// decode, if set, reads a successful reply in the SDK's place.
+	decode func(io.Reader) error
 }
 
-// decoders holds a turn for each large reply that is being decoded. With more
-// at once than there are cores, each only stays in memory longer.
-var decoders = make(chan struct{}, runtime.GOMAXPROCS(0))
+const wholeReplyID = "WholeReply"
 
-const largeReply = 64 << 10
-
-func (w *wholeReply) awaitTurn(ctx context.Context) error {
-	select {
-	case decoders <- struct{}{}:
-		w.decoding = true
+// DecodeWith is an API option for one call. It hands a successful reply to decode as
+// it streams in, and leaves the SDK's output empty. If decode fails, the call is retried.
+func DecodeWith(decode func(io.Reader) error) func(*middleware.Stack) error {
+	return func(stack *middleware.Stack) error {
+		step, _ := stack.Deserialize.Get(wholeReplyID)
+		reply, ok := step.(*wholeReply)
+		if !ok {
+			return errors.New("the client was not configured by package awsclient")
+		}
+		reply.decode = decode
 		return nil
-	case <-ctx.Done():
-		return ctx.Err()
 	}
 }
 
-// endTurn runs after the SDK's decoder.
-func (w *wholeReply) endTurn(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
-	defer func() {
-		if w.decoding {
-			w.decoding = false
-			<-decoders
-		}
-	}()
-	return next.HandleDeserialize(ctx, in)
-}
-
-func (*wholeReply) ID() string { return "WholeReply" }
+func (*wholeReply) ID() string { return wholeReplyID }
 
 func (w *wholeReply) HandleDeserialize(ctx context.Context, in middleware.DeserializeInput, next middleware.DeserializeHandler) (middleware.DeserializeOutput, middleware.Metadata, error) {
 	attempt, cancel := context.WithTimeout(ctx, w.timeout)
 	defer cancel()
 	out, metadata, err := next.HandleDeserialize(attempt, in)
 	if response, ok := out.RawResponse.(*smithyhttp.Response); ok && err == nil {
-		var size int
-		if size, err = buffer(response, w.filters[currentAction(ctx)]); err == nil && size > largeReply {
-			err = w.awaitTurn(ctx)
-		}
+		err = w.consume(response)
 	}
 	switch {
 	case err == nil:
@@ -77,17 +63,20 @@ func (w *wholeReply) HandleDeserialize(ctx context.Context, in middleware.Deseri
 	return out, metadata, err
 }
 
-func buffer(response *smithyhttp.Response, read func(io.Reader) ([]byte, error)) (int, error) {
-	if read == nil || response.StatusCode != http.StatusOK {
-		read = io.ReadAll
+// consume reads a reply, and leaves in its place what the SDK is to decode.
+func (w *wholeReply) consume(response *smithyhttp.Response) error {
+	defer response.Body.Close() //nolint:errcheck // the read tells whether the reply is whole
+	reply, succeeded := response.Body, response.StatusCode == http.StatusOK
+	if w.decode != nil && succeeded {
+		response.Body = http.NoBody
+		return w.decode(reply)
 	}
-	body, err := read(response.Body)
-	_ = response.Body.Close() // the read has already told whether the reply is whole
+	body, err := io.ReadAll(reply)
 	response.Body = io.NopCloser(bytes.NewReader(body))
-	if err == nil && len(body) == 0 && response.StatusCode == http.StatusOK {
-		return 0, io.ErrUnexpectedEOF
+	if err == nil && len(body) == 0 && succeeded {
+		return io.ErrUnexpectedEOF
 	}
-	return len(body), err
+	return err
 }
 
 // noReplyError is an attempt that got no whole reply.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -41,8 +40,6 @@ type Options struct {
 	Retry RetryPolicy
 	// Permitted says whether an IAM action may be called at all.
 	Permitted func(action string) bool
-	// Filters holds, by IAM action, what to read a reply through before the SDK decodes it.
-	Filters map[string]func(io.Reader) ([]byte, error)
 }
 
 // Base returns the configuration that all accounts share.
@@ -102,12 +99,10 @@ type bucket struct{ region, name string }
 
 // install is run by the SDK once for each call.
 func (t *transport) install(stack *middleware.Stack) error {
-	reply := &wholeReply{timeout: t.Retry.Timeout, filters: t.Filters}
 	return errors.Join(
 		stack.Initialize.Add(middleware.InitializeMiddlewareFunc("ListedCallsOnly", t.refuseUnlisted), middleware.After),
 		stack.Finalize.Insert(middleware.FinalizeMiddlewareFunc("Pace", t.pace), "Retry", middleware.After),
-		stack.Deserialize.Add(middleware.DeserializeMiddlewareFunc("EndTurn", reply.endTurn), middleware.Before),
-		stack.Deserialize.Add(reply, middleware.After),
+		stack.Deserialize.Add(&wholeReply{timeout: t.Retry.Timeout}, middleware.After),
 	)
 }
 

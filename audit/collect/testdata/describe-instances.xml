@@ -36,7 +36,7 @@
 <hibernationOptions><configured>false</configured></hibernationOptions><enclaveOptions><enabled>false</enabled></enclaveOptions>
 <licenseSet><item><licenseConfigurationArn>arn:aws:license-manager:us-east-1:123456789012:license-configuration:lic-01</licenseConfigurationArn></item></licenseSet>
 <outpostArn>arn:aws:outposts:us-east-1:123456789012:outpost/op-01</outpostArn>
-<metadataOptions><state>applied</state><httpTokens>required</httpTokens><httpPutResponseHopLimit>2</httpPutResponseHopLimit><httpEndpoint>enabled</httpEndpoint></metadataOptions>
+<metadataOptions><state>applied</state><httpTokens>required</httpTokens><httpPutResponseHopLimit>2</httpPutResponseHopLimit><httpEndpoint>enabled</httpEndpoint><instanceMetadataTags>disabled</instanceMetadataTags></metadataOptions>
 <maintenanceOptions><autoRecovery>default</autoRecovery></maintenanceOptions><bootMode>uefi</bootMode><currentInstanceBootMode>uefi</currentInstanceBootMode>
 <platformDetails>Linux/UNIX</platformDetails><usageOperation>RunInstances</usageOperation><usageOperationUpdateTime>2026-05-01T02:03:04.000Z</usageOperationUpdateTime>
 <privateDnsNameOptions><hostnameType>ip-name</hostnameType><enableResourceNameDnsARecord>false</enableResourceNameDnsARecord></privateDnsNameOptions>
