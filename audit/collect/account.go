@@ -27,10 +27,11 @@ type accountReader struct {
 	asked map[snapshot.Query]bool
 
 	// These reads also serve others.
-	roleList    parallel.Memo[struct{}, []snapshot.ListedRole]
-	profileList parallel.Memo[struct{}, []snapshot.ListedProfile]
-	roles       parallel.Memo[string, roleWithARN]
-	download    download
+	roleList       parallel.Memo[struct{}, []snapshot.ListedRole]
+	profileList    parallel.Memo[struct{}, []snapshot.ListedProfile]
+	roles          parallel.Memo[string, roleWithARN]
+	download       download
+	policyVersions policyVersions
 }
 
 func (c *Collector) newAccountReader(id string, cfg aws.Config) *accountReader {

@@ -181,11 +181,39 @@ func TestManyRolesAreDownloadedWhereThatIsQuicker(t *testing.T) {
 	}
 }
 
+func TestOneListingGivesTheVersionsOfManyPolicies(t *testing.T) {
+	t.Parallel()
+	const policies = 10
+	for name, test := range map[string]struct {
+		askedSingly int
+		faults      []awstest.Fault
+	}{
+		"listed":  {askedSingly: quickPolicies},
+		"denied":  {askedSingly: policies, faults: []awstest.Fault{deny("iam:ListPolicies")}},
+		"changed": {askedSingly: policies},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			want := accounttest.New()
+			for n := range policies {
+				want.PutPolicy(fmt.Sprint("policy-", n), allowing(fmt.Sprint("s3:Get", n)))
+			}
+			server := serve(t, want, test.faults...)
+			server.StalePolicyListing = name == "changed"
+			got := want.Unobserved()
+			newTestCollector(t, server, Options{}).Read(t.Context(), got, queriesFor(snapshot.PolicyQuery, lists.Keys(want.Policies)...))
+			same(t, "policies", want.Policies, got.Policies)
+			same(t, "listings", 1, len(server.Calls("iam:ListPolicies")))
+			same(t, "asked singly", test.askedSingly, len(server.Calls("iam:GetPolicy"))-len(server.Calls("iam:GetPolicyVersion")))
+		})
+	}
+}
+
 func TestReadAnswersFurtherQueriesOnce(t *testing.T) {
 	t.Parallel()
 	a := newProd().Account
 	extra, hidden, gone := a.PutRole("team/extra", "{}", allowing("s3:*")), a.PutPolicy("hidden", "{}"), a.ARN("iam", "", "policy/gone")
-	c := newTestCollector(t, serve(t, a, awstest.Fault{Kind: awstest.Deny, Action: "iam:GetPolicy", Mentions: "hidden"}), Options{})
+	c := newTestCollector(t, serve(t, a, awstest.Fault{Kind: awstest.Deny, Action: "iam:GetPolicy*", Mentions: "hidden"}), Options{})
 	got := collectWith(t, c).Accounts[0]
 	queries := append(queriesFor(snapshot.RoleQuery, a.RoleARN("extra"), a.RoleARN("gone")), queriesFor(snapshot.PolicyQuery, gone, hidden)...)
 	same(t, "read", []bool{true, false}, []bool{c.Read(t.Context(), got, queries), c.Read(t.Context(), got, queries)})

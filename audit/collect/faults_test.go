@@ -49,7 +49,7 @@ func TestGaps(t *testing.T) {
 			c.UseIRSA()
 			c.EKS.ControlPlane.Value.IPFamily = "ipv6"
 		}},
-		"a role that may be the lost controller": {faults: []awstest.Fault{{Kind: awstest.Deny, Action: "iam:GetPolicy", Mentions: "hidden"}}, want: []string{"us-east-1 iam:GetPolicy"}, change: func(c *cluster) {
+		"a role that may be the lost controller": {faults: []awstest.Fault{{Kind: awstest.Deny, Action: "iam:GetPolicy*", Mentions: "hidden"}}, want: []string{"us-east-1 iam:GetPolicy"}, change: func(c *cluster) {
 			c.RemoveActivity().RemoveAssociation()
 			c.PutRole("hidden-karpenter", podTrust, c.Policy)
 		}},

@@ -55,6 +55,7 @@ var permissions = []Permission{
 	{"iam:GetRolePolicy", "an inline policy's document", EveryScan},
 	{"iam:ListAttachedRolePolicies", "a role's managed policies", EveryScan},
 	{"iam:ListInstanceProfiles", "the profiles that Karpenter made", EveryScan},
+	{"iam:ListPolicies", "a faster scan of an account with several clusters", Optional},
 	{"iam:ListRolePolicies", "a role's inline policies", EveryScan},
 	{"iam:ListRoles", "the roles that trust a cluster", EveryScan},
 	{"iam:SimulatePrincipalPolicy", "the effect of SCPs that cannot be read, and --confirm", EveryScan},

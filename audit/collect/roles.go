@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	awsiam "github.com/aws/aws-sdk-go-v2/service/iam"
@@ -134,29 +133,6 @@ func (a *accountReader) inlinePolicies(ctx context.Context, role string) snapsho
 	inline := listing(policies, listErr)
 	inline.Failures = append(inline.Failures, failuresOf(err)...)
 	return inline
-}
-
-// policy reads a managed policy's default version.
-func (a *accountReader) policy(ctx context.Context, arn string) snapshot.Lookup[snapshot.Policy] {
-	for _, known := range []*sync.Map{&a.collector.awsPolicies, &a.download.policies} {
-		if policy, ok := known.Load(arn); ok {
-			return snapshot.Have(policy.(snapshot.Policy)) //nolint:forcetypeassert // the maps hold only policies
-		}
-	}
-	head, err := a.iam.GetPolicy(ctx, &awsiam.GetPolicyInput{PolicyArn: &arn})
-	if err != nil || head.Policy == nil {
-		return failed[snapshot.Policy](err)
-	}
-	version, err := a.iam.GetPolicyVersion(ctx, &awsiam.GetPolicyVersionInput{PolicyArn: &arn, VersionId: head.Policy.DefaultVersionId})
-	if err != nil || version.PolicyVersion == nil {
-		// The policy exists, even if this version has just been deleted.
-		return snapshot.Lookup[snapshot.Policy]{Failures: failuresOf(err)}
-	}
-	policy := snapshot.Policy{Name: iam.NameOf(arn), Document: decodeDocument(version.PolicyVersion.Document)}
-	if strings.Contains(arn, ":iam::aws:policy/") {
-		a.collector.awsPolicies.Store(arn, policy)
-	}
-	return snapshot.Have(policy)
 }
 
 func (a *accountReader) oidcProvider(ctx context.Context, arn string) snapshot.Lookup[snapshot.OIDCProvider] {

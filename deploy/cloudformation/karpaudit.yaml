@@ -216,6 +216,7 @@ Resources:
                   - iam:GetRolePolicy
                   - iam:ListAttachedRolePolicies
                   - iam:ListInstanceProfiles
+                  - iam:ListPolicies
                   - iam:ListRolePolicies
                   - iam:ListRoles
                   - iam:SimulatePrincipalPolicy

@@ -89,6 +89,7 @@ Resources:
                   - iam:GetRolePolicy
                   - iam:ListAttachedRolePolicies
                   - iam:ListInstanceProfiles
+                  - iam:ListPolicies
                   - iam:ListRolePolicies
                   - iam:ListRoles
                   - iam:SimulatePrincipalPolicy

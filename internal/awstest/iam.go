@@ -12,6 +12,7 @@ import (
 
 const (
 	noSuchEntity   = "NoSuchEntity"
+	formerVersion  = "v2"
 	defaultVersion = "v3"
 )
 
@@ -62,10 +63,24 @@ var iamHandlers = map[string]handler{
 	},
 	"GetPolicyVersion": func(r *request) any {
 		policy := r.caller.Policies[r.Params.Get("PolicyArn")]
-		if version := r.Params.Get("VersionId"); !policy.Found() || version != defaultVersion {
+		version := r.Params.Get("VersionId")
+		if policy.Found() && version == formerVersion {
+			return element("PolicyVersion", field("Document", "%7B%7D"), field("IsDefaultVersion", "false"))
+		}
+		if !policy.Found() || version != defaultVersion {
 			return notFound(noSuchEntity, version)
 		}
-		return element("PolicyVersion", field("Document", url.PathEscape(policy.Value.Document)))
+		return element("PolicyVersion", field("Document", url.PathEscape(policy.Value.Document)), field("IsDefaultVersion", true))
+	},
+	"ListPolicies": func(r *request) any {
+		local := lists.Filter(found(r.caller.Policies), func(arn string) bool {
+			return r.Params.Get("Scope") != "Local" || !strings.Contains(arn, ":iam::aws:policy/")
+		})
+		version := defaultVersion
+		if r.StalePolicyListing {
+			version = formerVersion
+		}
+		return iamPage(r, "Policies", local, func(arn string) xml { return join(field("Arn", arn), field("DefaultVersionId", version)) })
 	},
 	"ListInstanceProfiles": func(r *request) any {
 		return iamPage(r, "InstanceProfiles", found(r.caller.Profiles), r.profileSummary)

@@ -42,6 +42,8 @@ type Server struct {
 	Protected []string
 	// Suspended holds the IDs of accounts that the organization lists as such.
 	Suspended []string
+	// StalePolicyListing makes iam:ListPolicies name a version that is no longer the default.
+	StalePolicyListing bool
 	// ExactIDs makes EC2's instance-id filter take no wildcards.
 	ExactIDs bool
 	// Endpoints holds the Kubernetes APIs of EKS clusters, by name.
