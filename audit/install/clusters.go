@@ -43,7 +43,7 @@ type cluster struct {
 // that Karpenter has run for the cluster.
 func (c *cluster) hasResources() bool {
 	in := c.install
-	return len(in.Nodes.Value)+len(in.LaunchTemplates.Value)+len(in.Profiles.Value) > 0
+	return len(in.Nodes.Value)+len(in.LaunchTemplates.Value)+len(in.Profiles.Value)+len(in.SkippedProfiles) > 0
 }
 
 func (c *cluster) runsKarpenter() bool {
@@ -80,6 +80,9 @@ func (a *resolution) clustersIn(region string) []*cluster {
 	templatesOf := lists.GroupBy(templates.Value, func(t snapshot.LaunchTemplate) string { return karpenter.ClusterOf(t.Tags) })
 	delete(templatesOf, "")
 	names := slices.Concat(eksNames.Value, lists.Keys(nodesOf), lists.Keys(templatesOf), lists.Keys(a.account.Regions[region].Kubernetes))
+	for _, name := range lists.Set(names) {
+		a.sampleProfilesOf(region, name)
+	}
 	for _, profile := range made.Value {
 		if profile.region == region {
 			names = append(names, profile.cluster)
@@ -89,7 +92,7 @@ func (a *resolution) clustersIn(region string) []*cluster {
 		c := a.newCluster(region, name)
 		in := c.install
 		in.Nodes, in.LaunchTemplates = snapshot.WithValue(nodes, nodesOf[name]), snapshot.WithValue(templates, templatesOf[name])
-		in.Profiles = a.profilesOf(region, name, in.Nodes.Value)
+		in.Profiles, in.SkippedProfiles = a.profilesOf(region, name, in.Nodes.Value), a.skippedProfilesOf(region, name)
 		if name == "" || (eksNames.Found() && !slices.Contains(eksNames.Value, name)) {
 			in.EKS.State = snapshot.Absent
 		}
@@ -111,7 +114,7 @@ func (a *resolution) clusterOf(node *snapshot.Instance, eksNames []string) strin
 	if name := karpenter.ClusterOf(node.Tags); name != "" {
 		return name
 	}
-	if profile, made := lists.Find(a.madeProfiles().Value, func(p madeProfile) bool { return p.arn == node.Profile }); made {
+	if profile, made := lists.Find(a.madeProfiles().Value, func(p madeProfile) bool { return p.ARN == node.Profile }); made {
 		return profile.cluster
 	}
 	if name := node.Tags[karpenter.DiscoveryTag]; slices.Contains(eksNames, name) {

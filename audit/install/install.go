@@ -113,6 +113,8 @@ type Install struct {
 	Unjoined map[string]bool
 	// Profiles holds the ARNs of the instance profiles that Karpenter made.
 	Profiles snapshot.Lookup[[]string]
+	// SkippedProfiles are further, unused ones, whose tags were not read because there are so many.
+	SkippedProfiles []snapshot.ListedProfile
 	// DoubtfulProfiles are those of Profiles that give no class a role.
 	DoubtfulProfiles []DoubtfulProfile
 	// Subnets, SecurityGroups and Images are all that its nodes or classes use.

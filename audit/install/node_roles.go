@@ -64,9 +64,12 @@ func (c *cluster) hasAccessEntries() bool {
 func (a *resolution) mayMissAClass(c *cluster, knownRoles []string) bool {
 	missed := false
 	for _, profile := range a.madeProfiles().byCluster[c.install.Name] {
-		read := a.profile(profile.arn)
+		if profile.skipped {
+			continue
+		}
+		read := a.profile(profile.ARN)
 		inRegion := profile.region == "" || profile.region == c.install.Region
-		if inRegion && len(read.Failures) > 0 && profile.role != "" && !slices.Contains(knownRoles, a.roleARN(profile.role)) {
+		if inRegion && len(read.Failures) > 0 && profile.Role != "" && !slices.Contains(knownRoles, a.roleARN(profile.Role)) {
 			a.need(c, gap.NodeRoles, read.Failures)
 			missed = true
 		}

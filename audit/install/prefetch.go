@@ -8,9 +8,10 @@ import (
 // prefetch asks for what the quick listings make likely to be needed. IAM's rate
 // limit would otherwise lie idle while the nodes are listed.
 func (a *resolution) prefetch() {
-	// Among many accounts SCPs are slow to read, and matter only where there is Karpenter.
+	// These are slow to read, and among many accounts matter only where there is Karpenter.
 	if !a.settings.Scope.ManyAccounts {
 		a.organization()
+		a.roleList()
 	}
 	for region := range a.account.Regions {
 		for _, template := range a.templates(region).Value {
@@ -26,13 +27,13 @@ func (a *resolution) prefetch() {
 		}
 	}
 	for _, profile := range a.madeProfiles().Value {
-		if a.account.Regions[profile.region] == nil || !a.inScope(profile.cluster) {
+		if profile.skipped || a.account.Regions[profile.region] == nil || !a.inScope(profile.cluster) {
 			continue
 		}
-		a.profile(profile.arn)
+		a.profile(profile.ARN)
 		a.events(profile.region)
-		if profile.role != "" {
-			a.grantsOf(profile.role)
+		if profile.Role != "" {
+			a.grantsOf(profile.Role)
 		}
 	}
 }
@@ -44,6 +45,27 @@ func (a *resolution) prefetchCluster(eks eksCluster) {
 	for _, association := range eks.associations(mentionsKarpenter).Value {
 		a.grantsOf(association.ActingRole())
 	}
+}
+
+// assumeLikelyController lets the reads that follow from a controller begin while only
+// the listing of roles, which can take seconds, keeps it from being settled. It
+// reports whether there is such a role. Only reads rest on the guess, never a verdict.
+func (a *resolution) assumeLikelyController(c *cluster) bool {
+	s := &c.search
+	switch {
+	case a.account.RoleList.Tried() || !c.install.EKS.Found():
+		return false
+	case s.flagged != nil:
+		s.chosen = s.flagged
+	case len(s.linked) == 1:
+		s.chosen = &s.linked[0]
+	case len(s.linked) == 0 && s.creator != "":
+		s.chosen = &candidate{role: s.creator, source: FromLaunchTemplate, host: c}
+	default:
+		return false
+	}
+	c.install.Controller = found(s.chosen.role, s.chosen.source)
+	return a.grantsOf(s.chosen.role).complete
 }
 
 func mentionsKarpenter(serviceAccount snapshot.ServiceAccount) bool {

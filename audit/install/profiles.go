@@ -10,19 +10,30 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// madeProfile is an instance profile that Karpenter made.
+// madeProfile is an instance profile that Karpenter made or, if its tags are unread or
+// skipped, may have made.
 type madeProfile struct {
-	arn, role, cluster string
+	snapshot.ListedProfile
+	cluster string
 	// region is empty if its tags do not tell, or are unread.
 	region string
 	// failures are why its tags are unread.
 	failures []snapshot.Failure
+	// skipped says that it is outside the sample whose tags are read.
+	skipped bool
+}
+
+func (p madeProfile) hasPath() bool {
+	_, region := karpenter.ParseProfileARN(p.ARN)
+	return region != ""
 }
 
 // madeProfiles holds them in the order of their ARNs.
 type madeProfiles struct {
 	snapshot.Lookup[[]madeProfile]
 	byCluster map[string][]madeProfile
+	// namesOfOthers holds the clusters that some profile is named after which Karpenter did not make.
+	namesOfOthers map[string]bool
 	// pending says that some are still being read.
 	pending bool
 }
@@ -36,24 +47,30 @@ func (a *resolution) madeProfiles() *madeProfiles {
 	}
 	pending := a.checkpoint()
 	listing := a.profileList()
-	made := snapshot.WithValue[[]snapshot.ListedProfile, []madeProfile](listing, nil)
+	var named []madeProfile
 	for _, listed := range listing.Value {
-		profile := madeProfile{arn: listed.ARN, role: listed.Role}
-		profile.cluster, profile.region = karpenter.ParseProfileARN(listed.ARN)
-		if profile.cluster == "" || a.account.Profiles[listed.ARN].State == snapshot.Absent {
-			continue
-		}
-		if profile.region != "" || (a.inScope(profile.cluster) && a.placeByTags(&profile)) {
-			made.Value = append(made.Value, profile)
+		cluster, region := karpenter.ParseProfileARN(listed.ARN)
+		if cluster != "" && a.account.Profiles[listed.ARN].State != snapshot.Absent {
+			named = append(named, madeProfile{ListedProfile: listed, cluster: cluster, region: region})
 		}
 	}
-	a.profiles = &madeProfiles{made, lists.GroupBy(made.Value, func(p madeProfile) string { return p.cluster }), pending()}
-	return a.profiles
+	a.markSkipped(named)
+	made := &madeProfiles{Lookup: snapshot.WithValue[[]snapshot.ListedProfile, []madeProfile](listing, nil), namesOfOthers: map[string]bool{}}
+	for _, profile := range named {
+		if name := profile.cluster; profile.region != "" || (a.inScope(name) && (profile.skipped || a.placeByTags(&profile))) {
+			made.Value = append(made.Value, profile)
+		} else {
+			made.namesOfOthers[name] = true
+		}
+	}
+	made.byCluster, made.pending = lists.GroupBy(made.Value, func(p madeProfile) string { return p.cluster }), pending()
+	a.profiles = made
+	return made
 }
 
 // placeByTags reports whether a profile's tags are Karpenter's, or may be.
 func (a *resolution) placeByTags(profile *madeProfile) bool {
-	read := a.profile(profile.arn)
+	read := a.profile(profile.ARN)
 	tags := read.Value.Tags
 	if !tags.Found() {
 		profile.failures = read.Failures
@@ -69,12 +86,13 @@ func (a *resolution) profilesOf(region, name string, nodes []*snapshot.Instance)
 	made := a.madeProfiles()
 	arns := snapshot.WithValue[[]madeProfile, []string](made.Lookup, nil)
 	for _, profile := range made.byCluster[name] {
-		inUse := func(node *snapshot.Instance) bool { return node.Profile == profile.arn }
+		inUse := func(node *snapshot.Instance) bool { return node.Profile == profile.ARN }
 		switch {
+		case profile.skipped:
 		case len(profile.failures) > 0:
 			alsoNeeds(&arns, snapshot.Lookup[string]{Failures: profile.failures})
 		case profile.region == region, profile.region == "" && slices.ContainsFunc(nodes, inUse):
-			arns.Value = append(arns.Value, profile.arn)
+			arns.Value = append(arns.Value, profile.ARN)
 		}
 	}
 	return arns

@@ -106,6 +106,7 @@ func (a *resolution) run() {
 		a.reportKubernetes(c)
 	}
 	a.describeChange(installed)
+	a.noteSkippedProfiles()
 	for _, region := range closed {
 		a.reportClosedRegion(region)
 	}
@@ -126,7 +127,7 @@ func (a *resolution) describe(c *cluster) *Install {
 	a.readTemplates(c)
 	a.readVolumes(c)
 	a.describeNetwork(c)
-	if c.waiting {
+	if c.waiting && !a.assumeLikelyController(c) {
 		return in
 	}
 	a.describeSession(c)

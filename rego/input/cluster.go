@@ -142,6 +142,8 @@ type Profile struct {
 	CreatedAt time.Time `json:"created_at"`
 	// InUse says that one of the account's nodes runs with it.
 	InUse bool `json:"in_use"`
+	// Skipped says that its tags were not asked for: of over a hundred profiles, a sample is read.
+	Skipped bool `json:"skipped"`
 }
 
 // DoubtfulProfile holds no role, or one that nothing else ties to the cluster.
@@ -260,15 +262,20 @@ func (v *View) image(c *install.Install, image snapshot.Image) Image {
 
 func (v *View) profiles(c *install.Install) []Profile {
 	var profiles []Profile
-	for _, arn := range c.Profiles.Value {
-		profile := v.account.Profiles[arn]
-		tags := profile.Value.Tags
+	add := func(arn string, profile snapshot.InstanceProfile, skipped bool) {
 		profiles = append(profiles, Profile{
-			Resource:  Resource{ID: arn, ARN: arn, Region: iam.EndpointRegion(v.account.Partition), Count: 1, Tags: tags.Value, TagsUnread: tags.State == snapshot.Unread},
-			Role:      profile.Value.Role,
-			CreatedAt: profile.Value.CreatedAt,
+			Resource:  Resource{ID: arn, ARN: arn, Region: iam.EndpointRegion(v.account.Partition), Count: 1, Tags: profile.Tags.Value, TagsUnread: profile.Tags.State == snapshot.Unread},
+			Role:      profile.Role,
+			CreatedAt: profile.CreatedAt,
 			InUse:     v.profilesInUse[arn],
+			Skipped:   skipped,
 		})
+	}
+	for _, arn := range c.Profiles.Value {
+		add(arn, v.account.Profiles[arn].Value, false)
+	}
+	for _, listed := range c.SkippedProfiles {
+		add(listed.ARN, snapshot.InstanceProfile{Role: listed.Role, CreatedAt: listed.CreatedAt}, true)
 	}
 	return profiles
 }

@@ -13,7 +13,10 @@ import data.lib.text
 own := {
 	"": [],
 	"tagged": [_tagged],
-	"instance": [_tagged, [[{"key": "ec2:InstanceProfile", "like": profile.arn} | some profile in input.cluster.profiles]]],
+	"instance": [_tagged, [[{"key": "ec2:InstanceProfile", "like": profile.arn} |
+		some profile in input.cluster.profiles
+		not profile.skipped
+	]]],
 	"launch-template": [_tagged, [[{"tag": input.karpenter.tag_keys.template_cluster, "like": name} | some name in _served]]],
 	"instance-profile": [_tagged, [[{"like": arn} | some arn in _own_profiles]]],
 	"queue": [[[{"like": concat("", ["*:", name])} | some name in _own_queue_names]]],

@@ -70,6 +70,7 @@ of(action, "profile") := [attempts.on_own(action, profile) |
 		"managed-profile" in features.in_use
 		some launch in input.hypothetical.launches
 	])
+	not profile.skipped
 ]
 
 # Templates are short-lived, so the next one is judged too.

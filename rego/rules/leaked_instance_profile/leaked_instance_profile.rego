@@ -37,12 +37,25 @@ _left_over(profile) if {
 }
 
 # From 1.7 a change of role makes a new profile for the same node class.
+_left_over(profile) if _newest[_class_tag(profile)] > time.parse_rfc3339_ns(profile.created_at)
+
+# The path ends in the class's UID, which serves where the tags were not read.
 _left_over(profile) if {
-	class := input.karpenter.tag_keys.node_class
-	some newer in input.cluster.profiles
-	newer.tags[class] == profile.tags[class]
-	time.parse_rfc3339_ns(newer.created_at) > time.parse_rfc3339_ns(profile.created_at)
-	_past_collection(newer)
+	profile.skipped
+	_newest[_class_path(profile)] > time.parse_rfc3339_ns(profile.created_at)
+}
+
+_class_tag(profile) := profile.tags[input.karpenter.tag_keys.node_class]
+
+_class_path(profile) := regex.find_n(`/karpenter/[^/]+/[^/]+/[^/]+/`, profile.arn, 1)[0]
+
+# By a class's tag or path, when its newest profile was made, of those past collection.
+_newest := {class: max(times) | some class, times in _creation_times}
+
+_creation_times[class] contains time.parse_rfc3339_ns(profile.created_at) if {
+	some profile in input.cluster.profiles
+	_past_collection(profile)
+	some class in ({tag | tag := _class_tag(profile)} | {path | path := _class_path(profile)})
 }
 
 # Karpenter deletes unused profiles every half hour, so a newer one may yet go.
