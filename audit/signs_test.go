@@ -91,7 +91,7 @@ func TestUnusedProfilesNearTheQuota(t *testing.T) {
 	for i := len(c.Profiles); i < 950; i++ {
 		c.PutProfile(fmt.Sprint("other-", i), "", accounttest.Day, nil)
 	}
-	for quota, want := range map[int]report.Severity{950: report.Critical, 1000: report.High, 5000: ""} {
+	for quota, want := range map[int]report.Severity{900: report.Critical, 950: report.Critical, 1000: report.High, 5000: ""} {
 		c.ProfileQuota = snapshot.Have(quota)
 		var got report.Severity
 		for _, finding := range scan(t, offline(c)).Findings {

@@ -29,7 +29,7 @@ tags:
   - {key: karpenter.sh/nodepool, writer: karpenter, ownership: true}
   - {key: karpenter.sh/provisioner-name, writer: karpenter, ownership: true}
   - {key: karpenter.k8s.aws/ec2nodeclass, writer: karpenter, ownership: true}
-  - {key: karpenter.sh/nodeclaim, writer: karpenter}
+  - {key: karpenter.sh/nodeclaim, writer: karpenter, ownership: true}
   - {key: topology.kubernetes.io/region, writer: karpenter}
   - {key: Name, writer: karpenter}
   - {key: "aws:eks:cluster-name", writer: aws, names_cluster: true}

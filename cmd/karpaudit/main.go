@@ -1,4 +1,4 @@
-// Command karpaudit says whether IAM lets Karpenter do its job, and nothing more.
+// Command karpaudit says whether Karpenter has the IAM permissions that it needs, and no more.
 package main
 
 import (
@@ -51,7 +51,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "karpaudit",
-		Short: "Check that IAM lets Karpenter do its job, and nothing more",
+		Short: "Check that Karpenter has the IAM permissions that it needs, and no more",
 		Long: `karpaudit reads an AWS account, replays the requests that Karpenter would send
 for the nodes that are running, and reports those that IAM would deny, and those
 that it should deny but would not. It never changes anything.`,

@@ -44,6 +44,11 @@ test_pool_tag_with_a_users_cluster_tag_is_quiet if {
 	)))
 }
 
+test_claim_tag_with_the_cluster_tag_is_quiet if {
+	tags := {"aws:ResourceTag/kubernetes.io/cluster/prod": "owned", "aws:ResourceTag/karpenter.sh/nodeclaim": "*"}
+	fixture.passes(_checks(_when({"StringLike": tags}, [])))
+}
+
 test_pool_tag_alone_reaches_other_clusters if {
 	checks := _checks(_when({"StringLike": {"aws:ResourceTag/karpenter.sh/nodepool": "*"}}, [_neighbour("dev", "us-east-1")]))
 	fixture.brief(checks) == {["fail", "identity:allow:aws:resourcetag/karpenter.sh/nodepool", {"i-9"}]}

@@ -6,7 +6,7 @@
 # custom:
 #   severity: medium
 #   controls: [CM-6]
-#   remedy: Allow iam:RemoveRoleFromInstanceProfile and iam:DeleteInstanceProfile on the profiles' tags.
+#   remedy: Allow iam:RemoveRoleFromInstanceProfile and iam:DeleteInstanceProfile on the profiles' path and tags.
 #   needs: [profiles]
 package rules.cannot_delete_instance_profile
 

@@ -7,7 +7,7 @@
 # custom:
 #   severity: critical
 #   controls: [CM-6]
-#   remedy: Allow the instance profile actions on the tags that Karpenter gives its profiles.
+#   remedy: Allow the instance profile actions on the path and tags that Karpenter gives its profiles.
 #   needs: [profiles]
 #   auto_mode: true
 package rules.cannot_manage_instance_profile

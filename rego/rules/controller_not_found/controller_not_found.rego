@@ -6,7 +6,7 @@
 # custom:
 #   severity: high
 #   controls: [AC-2]
-#   remedy: Name the role with --controller-role CLUSTER=ROLE.
+#   remedy: Name the role with --controller-role CLUSTER=ROLE. If Karpenter uses access keys, give it a role.
 package rules.controller_not_found
 
 import data.lib.check

@@ -3,7 +3,8 @@
 # description: |
 #   Tags give only a lower bound on Karpenter's version, and the other rules demand
 #   only what is certain of it. The controller may be newer, and need more. So may a
-#   version that is newer than any that karpaudit knows.
+#   version that is newer than any that karpaudit knows, which is medium if a flag or
+#   a change names it.
 # custom:
 #   severity: low
 #   controls: [CM-6]
@@ -23,14 +24,20 @@ _findings contains _finding(earliest) if {
 	earliest := [later | some later in _denied; later.call.action == action][0]
 }
 
-_findings contains check.fail("unknown-version", message, {"status": "unknown", "remedy": remedy}) if {
+_findings contains check.fail("unknown-version", message, details) if {
 	input.karpenter.version != input.karpenter.judged_as
 	remedy := "Use a release of karpaudit that knows this version, or compare its published policy with yours."
+	details := {"status": "unknown", "severity": _severity_of_unknown_version, "remedy": remedy}
 	message := sprintf("This release of karpaudit has no data on Karpenter %s, and judged it as %s. It may need more.", [
 		input.karpenter.version,
 		input.karpenter.judged_as,
 	])
 }
+
+# What a running version lacks would show as a refusal. Nothing vouches for one that is yet to run.
+_severity_of_unknown_version := "medium" if {
+	input.karpenter.source in {"flag", "proposed"}
+} else := "low"
 
 # Another rule reports these.
 _denied_at_any_version(action) if {

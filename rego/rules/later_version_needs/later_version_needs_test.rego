@@ -29,3 +29,13 @@ test_denial_that_is_certain_is_left_to_its_own_rule if {
 	no_profiles := {"cluster": {"instanceProfiles": fixture.found([])}}
 	fixture.passes(_checks(object.union_n([_unseen, no_profiles, _without("ec2:CreateFleet")])))
 }
+
+test_upgrade_to_an_unknown_version_is_no_pass if {
+	finding := fixture.only(_checks({"version": "1.99"}))
+	[finding.status, finding.severity] == ["unknown", "medium"]
+}
+
+test_running_an_unknown_version_is_low if {
+	finding := fixture.only(_checks({"cluster": {"trail": {"userAgent": "karpenter.sh-1.99.0"}}}))
+	[finding.status, finding.severity] == ["unknown", "low"]
+}

@@ -7,7 +7,7 @@ import data.lib.text
 _findings contains object.union(check.fail("quota", message, details), {"status": _quota.status}) if {
 	used := input.account.profile_count
 	used * 10 >= _quota.limit * 9
-	used <= _quota.limit
+	not _raised_beyond_default
 	not "nodes" in input.cluster.unread
 	unused := {profile.arn | some profile in input.cluster.profiles; not profile.in_use}
 	_more_than_idle_classes(unused)
@@ -18,9 +18,14 @@ _findings contains object.union(check.fail("quota", message, details), {"status"
 	])
 	details := {
 		"resources": unused,
-		"severity": {true: "critical", false: "high"}[used == _quota.limit],
+		"severity": {true: "critical", false: "high"}[used >= _quota.limit],
 		"remedy": "Delete the profiles of node classes and clusters that are gone, or raise the quota.",
 	}
+}
+
+_raised_beyond_default if {
+	_quota.status == "unknown"
+	input.account.profile_count > _quota.limit
 }
 
 _more_than_idle_classes(unused) if count(unused) >= 10

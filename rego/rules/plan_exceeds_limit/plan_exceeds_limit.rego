@@ -7,7 +7,7 @@
 # custom:
 #   severity: high
 #   controls: [CM-4]
-#   remedy: Shorten the policy, or split it into several managed policies.
+#   remedy: Shorten the policy or split it, and give each statement its own Sid.
 #   auto_mode: true
 package rules.plan_exceeds_limit
 

@@ -7,7 +7,7 @@
 # custom:
 #   severity: high
 #   controls: [CM-4]
-#   remedy: Review the resource that the finding names, and waive the finding if it is harmless.
+#   remedy: Review the resource. If it was only renamed, add a moved block; if it is harmless, waive the finding.
 #   auto_mode: true
 package rules.plan_outcome_unknown
 
