@@ -4,6 +4,7 @@
 # own      how rego/lib/others tells the controller's own, which do not count
 # unnamed  only a grant on any such resource counts, not one on a name, folder or tag.
 #          The ARN is then one that no policy would name
+# broad    matches the patterns in a policy that name nothing either, without the ARN's first five fields
 # also     real resources to try as well, which rego/lib/others lists
 resources:
   instance: {noun: instance, arn: "arn:{partition}:ec2:*:{account}:instance/i-*", own: instance}
@@ -27,7 +28,8 @@ resources:
   saml-provider: {noun: SAML provider, arn: "arn:{partition}:iam::{account}:saml-provider/*"}
   role: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true}
   role-or-own: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, also: roles}
-  role-anywhere: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, also: other-accounts}
+  role-anywhere: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, broad: '^role.*[*?]', also: other-accounts}
+  role-to-take: {noun: role, arn: "arn:{partition}:iam::{account}:role/0unnamed", unnamed: true, broad: '^role.*[*?]', also: roles}
   policy-or-own: {noun: policy, arn: "arn:{partition}:iam::{account}:policy/0unnamed", unnamed: true, also: policies}
   function: {noun: function, arn: "arn:{partition}:lambda:*:{account}:function:0unnamed", unnamed: true}
   stack: {noun: stack, arn: "arn:{partition}:cloudformation:*:{account}:stack/0unnamed/0", unnamed: true}
@@ -35,9 +37,9 @@ resources:
   rule: {noun: EventBridge rule, arn: "arn:{partition}:events:*:{account}:rule/0unnamed", unnamed: true}
   key: {noun: key, arn: "arn:{partition}:kms:*:{account}:key/00000000-0000-0000-0000-000000000000", unnamed: true}
   parameter: {noun: parameter, arn: "arn:{partition}:ssm:*:{account}:parameter/0unnamed/0unnamed", unnamed: true}
-  secret: {noun: secret, arn: "arn:{partition}:secretsmanager:*:{account}:secret:0unnamed-000000", unnamed: true}
-  bucket: {noun: bucket, arn: "arn:{partition}:s3:::0unnamed", unnamed: true}
-  object: {noun: object, arn: "arn:{partition}:s3:::0unnamed/0unnamed", unnamed: true}
+  secret: {noun: secret, arn: "arn:{partition}:secretsmanager:*:{account}:secret:0unnamed-000000", unnamed: true, broad: '^secret:[*?]'}
+  bucket: {noun: bucket, arn: "arn:{partition}:s3:::0unnamed", unnamed: true, broad: '^[*?][^/]*$'}
+  object: {noun: object, arn: "arn:{partition}:s3:::0unnamed/0unnamed", unnamed: true, broad: '^[*?]'}
   database: {noun: database, arn: "arn:{partition}:rds:*:{account}:db:0unnamed", unnamed: true}
   database-cluster: {noun: database cluster, arn: "arn:{partition}:rds:*:{account}:cluster:0unnamed", unnamed: true}
   table: {noun: table, arn: "arn:{partition}:dynamodb:*:{account}:table/0unnamed", unnamed: true}
@@ -73,7 +75,7 @@ abilities:
     lets: act as another role or user
     actions:
       - {action: "sts:AssumeRole", on: [role-anywhere], reason: take any role that trusts the account}
-      - {action: "iam:UpdateAssumeRolePolicy", on: [role-or-own], reason: make a role trust whomever it likes}
+      - {action: "iam:UpdateAssumeRolePolicy", on: [role-to-take], reason: make a role trust whomever it likes}
       - {action: "iam:CreateAccessKey", on: [user], reason: get that user's credentials}
       - {action: "iam:CreateLoginProfile", on: [user], reason: give that user a password and sign in}
       - {action: "iam:UpdateLoginProfile", on: [user], reason: change that user's password and sign in}

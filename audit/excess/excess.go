@@ -3,8 +3,10 @@ package excess
 
 import (
 	"bytes"
+	"cmp"
 	_ "embed"
 	"fmt"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -38,11 +40,12 @@ type dataFile struct {
 }
 
 type resource struct {
-	Noun    string `yaml:"noun"`
-	ARN     string `yaml:"arn"`
-	Own     string `yaml:"own"`
-	Also    string `yaml:"also"`
-	Unnamed bool   `yaml:"unnamed"`
+	Noun    string         `yaml:"noun"`
+	ARN     string         `yaml:"arn"`
+	Own     string         `yaml:"own"`
+	Also    string         `yaml:"also"`
+	Unnamed bool           `yaml:"unnamed"`
+	Broad   *regexp.Regexp `yaml:"broad"`
 }
 
 type ability struct {
@@ -78,24 +81,58 @@ func Dangers(role *iam.Principal) []Danger {
 	var dangers []Danger
 	for _, group := range data().Abilities {
 		for _, a := range lists.Filter(group.Actions, func(a action) bool { return role.MayAllow(a.Action) }) {
-			// The ARNs of images and objects do not say whose they are.
-			context := iam.Context{"aws:ResourceAccount": {arn.Account}}
-			for _, key := range a.Absent {
-				context[key] = nil
-			}
 			for _, name := range a.On {
-				on := data().Resources[name]
-				dangers = append(dangers, Danger{
-					Rule: group.Rule, Ability: group.Name, Lets: group.Lets, Reason: a.Reason, Own: on.Own, Also: on.Also, PassesRole: a.PassesRole,
-					Query: iam.Query{
-						Action: a.Action, Resource: fill.Replace(on.ARN), Noun: on.Noun, Untagged: on.Unnamed,
-						RequestTags: a.RequestTags, Context: context,
-					},
-				})
+				kind := data().Resources[name]
+				kind.ARN = fill.Replace(kind.ARN)
+				for _, on := range append([]resource{kind}, kind.broadlyGranted(role, a.Action)...) {
+					dangers = append(dangers, Danger{
+						Rule: group.Rule, Ability: group.Name, Lets: group.Lets, Reason: a.Reason, Own: on.Own, Also: on.Also, PassesRole: a.PassesRole,
+						Query: a.query(on, arn.Account),
+					})
+				}
 			}
 		}
 	}
 	return dangers
+}
+
+func (a action) query(on resource, account string) iam.Query {
+	// The ARNs of images and objects do not say whose they are.
+	arn, _ := iam.ParseARN(on.ARN)
+	context := iam.Context{"aws:ResourceAccount": {cmp.Or(arn.Account, account)}}
+	for _, key := range a.Absent {
+		context[key] = nil
+	}
+	return iam.Query{Action: a.Action, Resource: on.ARN, Noun: on.Noun, Untagged: on.Unnamed, RequestTags: a.RequestTags, Context: context}
+}
+
+var fillWildcards = strings.NewReplacer("*", "0unnamed", "?", "0")
+
+// broadlyGranted returns an example for each pattern in the role's Allows that names
+// nothing, and that r's own ARN does not match.
+func (r resource) broadlyGranted(role *iam.Principal, action string) []resource {
+	if r.Broad == nil {
+		return nil
+	}
+	var patterns []string
+	for _, example := range role.Examples(action) {
+		patterns = append(patterns, example.Resources...)
+	}
+	unnamed, _ := iam.ParseARN(r.ARN)
+	var examples []resource
+	for _, text := range lists.Set(patterns) {
+		pattern, _ := iam.ParseARN(text)
+		if pattern.Service != unnamed.Service || !r.Broad.MatchString(pattern.Resource) || iam.Match(pattern.Resource, unnamed.Resource) {
+			continue
+		}
+		arn := unnamed
+		arn.Resource = fillWildcards.Replace(pattern.Resource)
+		if !iam.Match(pattern.Account, arn.Account) {
+			arn.Account = fillWildcards.Replace(pattern.Account)
+		}
+		examples = append(examples, resource{Noun: r.Noun + " that matches " + pattern.Resource, ARN: arn.String(), Unnamed: true})
+	}
+	return examples
 }
 
 // Expected returns the patterns of actions that Karpenter does not call and that are no surplus.

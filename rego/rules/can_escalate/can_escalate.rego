@@ -3,7 +3,8 @@
 # description: |
 #   Whoever takes over the controller can widen its own or a node's rights, act as
 #   another role, run code on others' instances or become a cluster's administrator.
-#   Every other limit on the role then counts for little.
+#   Every other limit on the role then counts for little. Assuming a role that the policy
+#   names in full is not reported.
 # custom:
 #   severity: critical
 #   remedy: Remove the action. Karpenter never calls it.

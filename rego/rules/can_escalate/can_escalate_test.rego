@@ -31,10 +31,20 @@ test_a_named_role_is_quiet if {
 	}
 }
 
+test_a_pattern_is_no_named_role if {
+	every action in ["sts:AssumeRole", "iam:UpdateAssumeRolePolicy"] {
+		every account in ["111122223333", "*"] {
+			finding := fixture.only(_with(action, sprintf("arn:aws:iam::%s:role/Admin*", [account]), {}))
+			contains(finding.message, "on any role that matches role/Admin*,")
+		}
+	}
+}
+
 test_widening_a_role_that_it_can_use if {
-	every action, verb in {"sts:AssumeRole": "assume", "iam:PassRole": "pass"} {
-		finding := fixture.only(_with([action, "iam:AttachRolePolicy"], "arn:aws:iam::111122223333:role/app-*", {}))
-		contains(finding.message, sprintf("iam:AttachRolePolicy on app-*, which it can %s,", [verb]))
+	every row in [["sts:AssumeRole", "app", "assume"], ["iam:PassRole", "app-*", "pass"]] {
+		[action, name, verb] := row
+		finding := fixture.only(_with([action, "iam:AttachRolePolicy"], sprintf("arn:aws:iam::111122223333:role/%s", [name]), {}))
+		contains(finding.message, sprintf("iam:AttachRolePolicy on %s, which it can %s,", [name, verb]))
 	}
 }
 

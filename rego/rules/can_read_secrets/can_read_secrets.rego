@@ -3,7 +3,8 @@
 # description: |
 #   Karpenter reads only the parameters that name images. Whoever takes over its pod
 #   can read the passwords, tokens and data of the whole account. The direct use of any
-#   KMS key counts too. A grant on a named folder or resource is not reported.
+#   KMS key counts too. A grant on a named folder or resource is not reported, but
+#   one on buckets or secrets whose name begins with a wildcard is.
 # custom:
 #   severity: medium
 #   remedy: Allow ssm:GetParameter only on AWS's own parameters and on the folders that node classes name.

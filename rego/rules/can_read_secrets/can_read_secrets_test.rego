@@ -27,6 +27,12 @@ test_named_folders_are_quiet if fixture.passes(_with(
 	{},
 ))
 
+test_a_pattern_that_begins_with_a_wildcard_names_no_folder if {
+	state := fixture.only(_with("s3:GetObject", "arn:aws:s3:::*/*.tfstate", {}))
+	contains(state.message, "on any object that matches */*.tfstate,")
+	fixture.only(_with("secretsmanager:GetSecretValue", "arn:aws:secretsmanager:*:*:secret:*password*", {})).status == "fail"
+}
+
 test_tagged_secrets_are_quiet if {
 	fixture.passes(_with("secretsmanager:GetSecretValue", "*", {"StringEquals": {"aws:ResourceTag/for": "karpenter"}}))
 }
