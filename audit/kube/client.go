@@ -26,15 +26,21 @@ import (
 )
 
 const (
-	// An EKS endpoint is often private, and the scan must not wait long to learn that.
-	// A context was asked for by name, and may first have to run a credential plugin.
-	eksFirstAnswer     = 1900 * time.Millisecond
-	contextFirstAnswer = 10 * time.Second
-	requestTimeout     = 30 * time.Second
+	requestTimeout = 30 * time.Second
 
 	pageSize     = "500"
 	maxPages     = 2000
 	maxReplySize = 128 << 20
+)
+
+// silence is how long a server may send nothing: before its first answer, and later.
+type silence struct{ first, later time.Duration }
+
+var (
+	// An EKS endpoint is often private, and the scan must not wait long to learn that.
+	eksSilence = silence{1900 * time.Millisecond, 5 * time.Second}
+	// A context was asked for by name, and may first have to run a credential plugin.
+	contextSilence = silence{10 * time.Second, 10 * time.Second}
 )
 
 // Client reads one cluster's API. It can only GET, and always verifies the certificate.
@@ -46,14 +52,14 @@ type Client struct {
 	// Log, if set, is told of each request at the debug level.
 	Log *slog.Logger
 
-	rest        *rest.RESTClient
-	firstAnswer time.Duration
+	rest       *rest.RESTClient
+	maxSilence silence
 }
 
 // ForEKS returns a client for an EKS cluster's endpoint, with its certificate
 // authority in PEM.
 func ForEKS(endpoint string, authority []byte, token string) (*Client, error) {
-	return newClient(&rest.Config{Host: endpoint, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, eksFirstAnswer)
+	return newClient(&rest.Config{Host: endpoint, BearerToken: token, TLSClientConfig: rest.TLSClientConfig{CAData: authority}}, eksSilence)
 }
 
 // ForContext returns a client for a context of the kubeconfig that kubectl would use.
@@ -75,14 +81,14 @@ func ForContext(name string) (*Client, error) {
 	if config.ExecProvider != nil {
 		config.ExecProvider.StdinUnavailable = true // it may hold the manifests
 	}
-	client, err := newClient(config, contextFirstAnswer)
+	client, err := newClient(config, contextSilence)
 	if err == nil {
 		client.Context = name
 	}
 	return client, err
 }
 
-func newClient(config *rest.Config, firstAnswer time.Duration) (*Client, error) {
+func newClient(config *rest.Config, maxSilence silence) (*Client, error) {
 	server, _, err := rest.DefaultServerUrlFor(config)
 	switch {
 	case err != nil:
@@ -99,12 +105,14 @@ func newClient(config *rest.Config, firstAnswer time.Duration) (*Client, error) 
 	// The transport would send the token along to wherever a redirect points.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	client, err := rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: transport, CheckRedirect: stay})
-	return &Client{Hosts: lists.Names([]string{server.Host, server.Hostname(), config.ServerName}), rest: client, firstAnswer: firstAnswer}, err
+	return &Client{Hosts: lists.Names([]string{server.Host, server.Hostname(), config.ServerName}), rest: client, maxSilence: maxSilence}, err
 }
 
-func (c *Client) get(ctx context.Context, timeout time.Duration, path string, query map[string]string, into any) error {
-	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, klog.Logger{}), timeout) // client-go logs to standard error
+func (c *Client) get(ctx context.Context, maxSilence time.Duration, path string, query map[string]string, into any) error {
+	ctx, cancel := context.WithTimeout(klog.NewContext(ctx, klog.Logger{}), requestTimeout) // client-go logs to standard error
 	defer cancel()
+	giveUp := time.AfterFunc(maxSilence, cancel)
+	defer giveUp.Stop()
 	request := c.rest.Get().AbsPath(path)
 	for name, value := range query {
 		if value != "" {
@@ -121,7 +129,18 @@ func (c *Client) get(ctx context.Context, timeout time.Duration, path string, qu
 		return err
 	}
 	defer body.Close()
-	return json.UnmarshalRead(io.LimitReader(body, maxReplySize), into)
+	return json.UnmarshalRead(io.TeeReader(io.LimitReader(body, maxReplySize), timerReset{giveUp, maxSilence}), into)
+}
+
+// timerReset restarts a timer whenever it is written to.
+type timerReset struct {
+	timer *time.Timer
+	after time.Duration
+}
+
+func (t timerReset) Write(data []byte) (int, error) {
+	t.timer.Reset(t.after)
+	return len(data), nil
 }
 
 // A location is where a resource is served. The namespace is empty for all of them.
@@ -153,7 +172,7 @@ func (c *Client) list(ctx context.Context, at location, labelSelector string) (o
 				Continue string `json:"continue"`
 			} `json:"metadata"`
 		}
-		if err := c.get(ctx, requestTimeout, at.path(), query, &page); err != nil {
+		if err := c.get(ctx, c.maxSilence.later, at.path(), query, &page); err != nil {
 			return Objects{}, err
 		} else if page.Metadata == nil {
 			return Objects{}, errNotKubernetes
@@ -176,7 +195,7 @@ func (c *Client) one(ctx context.Context, at location, name string) (objects Obj
 		return objects, errNotKubernetes
 	}
 	var item jsontext.Value
-	if err := c.get(ctx, requestTimeout, path.Join(at.path(), name), nil, &item); err != nil {
+	if err := c.get(ctx, c.maxSilence.later, path.Join(at.path(), name), nil, &item); err != nil {
 		return objects, err
 	}
 	err = at.decode(&objects, object{kind: at.kind, version: at.version, json: item})

@@ -56,7 +56,7 @@ func (c *Client) discover(ctx context.Context) (map[string][]string, error) {
 			} `json:"versions"`
 		} `json:"groups"`
 	}
-	if err := c.get(ctx, c.firstAnswer, "/apis", nil, &reply); err != nil {
+	if err := c.get(ctx, c.maxSilence.first, "/apis", nil, &reply); err != nil {
 		return nil, err
 	} else if len(reply.Groups) == 0 {
 		return nil, errNotKubernetes

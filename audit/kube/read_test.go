@@ -1,12 +1,14 @@
 package kube_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/karpaudit/karpaudit/audit/kube"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -94,4 +96,20 @@ contexts: [{name: tunnel, context: {cluster: c, user: u}}]
 			t.Errorf("%s: got %v, want %q", name, err, want)
 		}
 	}
+}
+
+func TestAPIThatAnswersOnceIsNotWaitedFor(t *testing.T) {
+	server := kubetest.Serve(t, healthy()...)
+	server.Stalls = true
+	client, err := kube.ForEKS(server.URL(), server.Authority(), kubetest.Token)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 25*time.Second)
+	defer cancel()
+	got := client.Read(ctx).Value
+	same(t, "the client gave up by itself", true, ctx.Err() == nil)
+	same(t, "pools", snapshot.Lookup[[]snapshot.NodePool]{
+		Failures: []snapshot.Failure{{Operation: "kubernetes: list nodepools", Error: "the endpoint did not answer in time"}},
+	}, got.Pools)
 }

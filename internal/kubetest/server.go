@@ -36,8 +36,8 @@ const pageSize = 2
 type Server struct {
 	// Forbidden holds the plurals that RBAC denies.
 	Forbidden []string
-	// Hangs makes it answer nothing.
-	Hangs bool
+	// Hangs makes it answer nothing, and Stalls nothing but the list of API groups.
+	Hangs, Stalls bool
 	// Accepts says whether a token other than Token is valid.
 	Accepts func(token string) bool
 
@@ -137,7 +137,7 @@ func (s *Server) serve(w http.ResponseWriter, in *http.Request) {
 	s.mu.Unlock()
 	token, at := strings.TrimPrefix(in.Header.Get("Authorization"), "Bearer "), route.FindStringSubmatch(in.URL.Path)
 	switch {
-	case s.Hangs:
+	case s.Hangs, s.Stalls && at != nil:
 		<-in.Context().Done()
 	case token != Token && (s.Accepts == nil || !s.Accepts(token)):
 		refuse(w, http.StatusUnauthorized)
