@@ -9,7 +9,7 @@ import (
 )
 
 func autoModeClass(name string, spec ...string) string {
-	return fmt.Sprintf("apiVersion: eks.amazonaws.com/v1\nkind: NodeClass\nmetadata: {name: %s}\nspec:\n  snatPolicy: Random\n  %s\n", name, strings.Join(spec, "\n  "))
+	return fmt.Sprintf("apiVersion: eks.amazonaws.com/v1\nkind: NodeClass\nmetadata: {name: %s}\nspec:\n  snatPolicy: Random\n  %s\n", name, kubetest.WithSelectors(spec))
 }
 
 func autoModePool(name, class string) string {

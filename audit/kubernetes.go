@@ -75,6 +75,15 @@ func (k kubernetesChange) addOpenPoints(s *state, account string) {
 	if k.noTarget != nil {
 		addGap("its changes to Kubernetes were not judged: " + k.noTarget.Error())
 	}
+	for _, resolved := range s.accounts {
+		if at := k.target; at != nil && resolved.Observed.ID == at.Account {
+			for _, problem := range k.Unserved(resolved.Install(at.Region, at.Cluster)) {
+				s.gaps = append(s.gaps, gap.Gap{
+					Kind: gap.Setting, Account: at.Account, Region: at.Region, Cluster: at.Cluster, Affects: []gap.Part{gap.Kubernetes}, Operation: "apiVersion", Error: problem,
+				})
+			}
+		}
+	}
 }
 
 func dropKubernetes(s *snapshot.Snapshot) {

@@ -3,6 +3,7 @@ package audit
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -82,7 +83,7 @@ func TestWhichClusterManifestsAreFor(t *testing.T) {
 	}{
 		{nil, class, "prod, staging; name the cluster with --cluster"},
 		{[]string{"staging"}, class, ""},
-		{nil, class + "  subnetSelectorTerms: [{tags: {karpenter.sh/discovery: staging}}]\n", ""},
+		{nil, kubetest.Class("new", "role: staging-node", "subnetSelectorTerms: [{tags: {karpenter.sh/discovery: staging}}]"), ""},
 		{nil, class + "---\n" + b.deployment("1.14.0"), ""},
 		{nil, kubetest.Deployment("1.14.0", "CLUSTER_NAME=other"), "other, which is not among the clusters"},
 		{nil, "kind: Namespace\n", "change.yaml holds nothing of Karpenter's"},
@@ -111,8 +112,10 @@ func TestPlanChangesKubernetes(t *testing.T) {
 		return tfplantest.Update("helm_release.k", object{"chart": chart, "version": "1.11.0"}, object{"version": "1.12.0"})
 	}
 	class := func(role string) tfplantest.Entry {
+		terms := []any{object{"tags": object{"tier": "nodes"}}}
 		return tfplantest.Create("kubernetes_manifest.gpu", object{"manifest": object{
-			"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": object{"name": "gpu"}, "spec": object{"role": role},
+			"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": object{"name": "gpu"},
+			"spec": object{"role": role, "amiFamily": "AL2023", "amiSelectorTerms": terms, "subnetSelectorTerms": terms, "securityGroupSelectorTerms": terms},
 		}})
 	}
 	for name, test := range map[string]struct {
@@ -216,5 +219,62 @@ func TestReadManifests(t *testing.T) {
 	for stdin, want := range map[string]string{"\n": "standard input is empty", strings.Repeat("#", MaxManifestsSize): "limit of 16 MB"} {
 		_, err := ReadManifests([]string{folder, "-"}, piped(stdin))
 		wantTexts(t, err, want)
+	}
+}
+
+func TestControllerWithoutItsClustersNameOrRegion(t *testing.T) {
+	const wrong, elsewhere = "fail wrong-cluster-name", "AWS_REGION=eu-west-1"
+	b := newBothSides()
+	for name, test := range map[string]struct {
+		deployment string
+		want       []string
+	}{
+		"no name":                      {b.deployment("1.14.0", "CLUSTER_NAME="), []string{wrong}},
+		"a name from another variable": {b.deployment("1.14.0", "CLUSTER_NAME=$(NAME)"), nil},
+		"its own region":               {b.deployment("1.14.0", "AWS_REGION="+b.RegionName), nil},
+		"another region":               {b.deployment("1.14.0", elsewhere), []string{wrong}},
+		"another default region":       {b.deployment("1.14.0", "AWS_DEFAULT_REGION=eu-west-1"), []string{wrong}},
+		"another, with an endpoint":    {b.deployment("1.14.0", elsewhere, "CLUSTER_ENDPOINT=https://api.example"), []string{"unknown wrong-cluster-name"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			proposed := offline(b.Cluster)
+			proposed.Manifests = manifests(test.deployment, b.objects["account"])
+			wantVerdicts(t, scan(t, proposed), test.want...)
+			live := newBothSides()
+			live.objects["deployment"] = test.deployment
+			live.serve(t)
+			wantVerdicts(t, scan(t, Options{}), test.want...)
+		})
+	}
+}
+
+func TestManifestInAnAPIVersionThatIsNotServed(t *testing.T) {
+	b := newBothSides()
+	v1 := kubetest.Pool("default", "default")
+	v1beta1 := strings.Replace(v1, "/v1", "/v1beta1", 1)
+	for _, test := range []struct {
+		version, pool string
+		served        bool
+	}{{"1.0.8", v1beta1, true}, {"1.1.0", v1beta1, false}, {"0.37.0", v1, false}, {"0.37.1", v1, true}} {
+		o := offline(b.Cluster)
+		o.Manifests = manifests(b.deployment(test.version), b.objects["account"], test.pool)
+		if gaps := scan(t, o).Gaps; !test.served {
+			wantTexts(t, gaps, "NodePool default", "Karpenter "+test.version+" does not serve")
+		} else if len(gaps) > 0 {
+			t.Errorf("%s: gaps: %v", test.version, gaps)
+		}
+	}
+}
+
+func TestChartUpgradeMovesTheNameOutOfTheConfigMap(t *testing.T) {
+	b := newBothSides()
+	b.objects["deployment"] = kubetest.Deployment("0.32.1")
+	b.objects["settings"] = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: karpenter-global-settings, namespace: kube-system}\ndata: {aws.clusterName: staging}"
+	b.serve(t)
+	upgrade := tfplantest.Update("helm_release.k", tfplantest.Object{"chart": "karpenter", "version": "0.32.1"}, tfplantest.Object{"version": "0.33.0"})
+	for _, o := range []Options{{}, withPlan(t, Options{}, upgrade)} {
+		if got := verdicts(scan(t, o)); slices.Contains(got, "fail wrong-cluster-name") {
+			t.Errorf("the findings are %q", got)
+		}
 	}
 }

@@ -27,6 +27,20 @@ func (a *resolution) applyDeployedVersion(c *cluster) {
 	}
 }
 
+// compareDeployedCluster finds settings that do not lead to the cluster that the controller serves.
+func (c *cluster) compareDeployedCluster() {
+	in, d := c.install, c.deployment
+	if d == nil {
+		return
+	}
+	// A controller of unknown version may take the name from a ConfigMap that was not read.
+	_, versionKnown := d.version()
+	in.LacksName = d.Settings.ClusterName.State == snapshot.Absent && (versionKnown || d.host.kube.Value.GlobalSettings[d.Namespace].State != snapshot.Unread)
+	if region := d.Settings.Region.Value; region != in.Region && !d.UsesKubeconfig {
+		in.OtherRegion = region
+	}
+}
+
 // takeConfiguredQueue reports whether the settings say which queue there is, if any.
 func (a *resolution) takeConfiguredQueue(c *cluster) bool {
 	in, setting := c.install, c.settings().Queue

@@ -60,6 +60,10 @@ type Install struct {
 	// differs from Name only with a NameConflict.
 	NameSetting   string
 	NameConflicts []NameConflict
+	// LacksName says that its Deployment sets no cluster name. OtherRegion is the region
+	// that the Deployment sets, if that is not the cluster's.
+	LacksName   bool
+	OtherRegion string
 	// OutOfScope is set for a cluster of which only the nodes were read.
 	OutOfScope bool
 
@@ -77,6 +81,8 @@ type Install struct {
 	// Settings holds the features that are the same for every class.
 	Settings Features
 	Queue    Fact[snapshot.Queue]
+	// QueueKey is nil unless the queue names a KMS key, other than by an alias of AWS's.
+	QueueKey *Key
 	// QueueFedBeforeChange says that rules fed its queue before the change being judged.
 	QueueFedBeforeChange bool
 	// EventPatternsBeforeChange are the patterns of those rules that were enabled.

@@ -144,6 +144,7 @@ func (a *resolution) describe(c *cluster) *Install {
 		a.describeVersion(c)
 		a.describeFeatures(c)
 		a.applyDeployedSettings(c)
+		c.compareDeployedCluster()
 		a.describeClaims(c)
 		a.findUnjoinedNodes(c)
 		a.describeClassTags(c)

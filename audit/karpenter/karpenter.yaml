@@ -8,6 +8,13 @@ global_settings: ..0.32 # read the ConfigMap karpenter-global-settings
 assume_role: 0.30..0.37 # can be set to work as another role
 claims: 0.28..          # keep a NodeClaim or Machine for each instance
 
+# The releases that serve each API version of node classes and pools.
+api_versions:
+  v1alpha1: [..0.32]
+  v1alpha5: [..0.32]
+  v1beta1: [0.32..1.0]
+  v1: [0.33.6..0.33, 0.34.7..0.34, 0.35.6..0.35, 0.36.3..0.36, 0.37.1..]
+
 # The disks, in GiB, of a class that lists none, by amiFamily.
 default_disks:
   AL2: &linux [{device: /dev/xvda, size: 20}]

@@ -60,6 +60,7 @@ type dataFile struct {
 	GlobalSettings       Range                    `yaml:"global_settings"`
 	AssumeRole           Range                    `yaml:"assume_role"`
 	Claims               Range                    `yaml:"claims"`
+	APIVersions          map[string][]Range       `yaml:"api_versions"`
 	DefaultDisks         map[string][]DefaultDisk `yaml:"default_disks"`
 	Known                Range                    `yaml:"known"`
 	Eras                 []Era                    `yaml:"eras"`

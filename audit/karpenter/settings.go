@@ -1,6 +1,10 @@
 package karpenter
 
-import "github.com/karpaudit/karpaudit/internal/lists"
+import (
+	"slices"
+
+	"github.com/karpaudit/karpaudit/internal/lists"
+)
 
 // Exception is a setting under which the controller does not make a call. Only
 // Kubernetes shows it.
@@ -35,6 +39,11 @@ func CanAssumeRole(r Range) bool { return data().AssumeRole.covers(r) }
 
 // HasClaims reports whether a version keeps a NodeClaim or Machine for each instance.
 func HasClaims(r Range) bool { return data().Claims.covers(r) }
+
+// MayServe reports whether some version in r takes classes and pools of an API version, such as v1beta1.
+func MayServe(r Range, apiVersion string) bool {
+	return slices.ContainsFunc(data().APIVersions[apiVersion], r.overlaps)
+}
 
 // DefaultDisk is an encrypted gp3 volume that a class gets if it lists none.
 type DefaultDisk struct {

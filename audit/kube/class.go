@@ -2,14 +2,11 @@ package kube
 
 import (
 	"cmp"
-	"fmt"
 	"math"
-	"slices"
 	"strings"
 
 	quantity "k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
@@ -61,27 +58,6 @@ func gibibytes(size quantity.Quantity) int {
 	return int(math.Ceil(size.AsApproximateFloat64() / (1 << 30)))
 }
 
-func (o object) checkRoleOrProfile(role, profile string) error {
-	if o.isManifest && (role == "") == (profile == "") {
-		return &fieldError{"/spec", "must have exactly one of role and instanceProfile"}
-	}
-	return nil
-}
-
-// checkTags refuses the keys that Karpenter keeps for itself, as its API does.
-func (o object) checkTags(tags snapshot.Tags) error {
-	reserved := []string{karpenter.NodePoolTag, karpenter.NodeClaimTag, karpenter.NodeClassTag, karpenter.EKSClusterTag}
-	if o.version == "v1beta1" {
-		reserved = []string{karpenter.NodePoolTag, karpenter.ManagedByTag}
-	}
-	for _, key := range lists.Keys(tags) {
-		if o.isManifest && (slices.Contains(reserved, key) || strings.HasPrefix(key, karpenter.OwnedTagPrefix)) {
-			return &fieldError{"/spec/tags", fmt.Sprintf("holds %q, which only Karpenter may set", key)}
-		}
-	}
-	return nil
-}
-
 func (s launchSpec) class(ref snapshot.ObjectRef, version string) snapshot.NodeClass {
 	options, defaultHopLimit := s.MetadataOptions, 2
 	if version == "v1" {
@@ -110,11 +86,7 @@ type ec2NodeClassSpec struct {
 		Parameter string  `json:"ssmParameter"`
 		Owner     ignored `json:"owner"`
 	} `json:"amiSelectorTerms"`
-	Reservations []struct {
-		selectorTerm
-		Owner    ignored `json:"ownerID"`
-		Criteria ignored `json:"instanceMatchCriteria"`
-	} `json:"capacityReservationSelectorTerms"`
+	Reservations []reservationTerm `json:"capacityReservationSelectorTerms"`
 
 	ConnectionTracking  ignored `json:"connectionTracking"`
 	CPUOptions          ignored `json:"cpuOptions"`
@@ -131,6 +103,12 @@ type selectorTerm struct {
 }
 
 func (t selectorTerm) kept() snapshot.SelectorTerm { return snapshot.SelectorTerm(t) }
+
+type reservationTerm struct {
+	selectorTerm
+	Owner    ignored `json:"ownerID"`
+	Criteria ignored `json:"instanceMatchCriteria"`
+}
 
 type classStatus struct {
 	Subnets         []identified `json:"subnets"`
@@ -173,12 +151,6 @@ func (o *Objects) addEC2NodeClass(from object) error {
 		return err
 	}
 	spec := in.Spec
-	if err := from.checkRoleOrProfile(spec.Role, spec.InstanceProfile); err != nil {
-		return err
-	}
-	if err := from.checkTags(spec.Tags); err != nil {
-		return err
-	}
 	class := spec.class(in.ref(from.kind), from.version)
 	class.Role, class.PublicIP, class.DefaultImages = spec.Role, spec.PublicIP, len(spec.Images) == 0
 	class.Subnets.Terms, class.SecurityGroups.Terms = lists.Map(spec.Subnets, selectorTerm.kept), lists.Map(spec.SecurityGroups, selectorTerm.kept)
@@ -192,14 +164,12 @@ func (o *Objects) addEC2NodeClass(from object) error {
 			class.Images.Terms = append(class.Images.Terms, term.kept())
 		}
 	}
-	for _, term := range spec.Reservations {
-		class.Reservations.Terms = append(class.Reservations.Terms, term.kept())
-	}
+	class.Reservations.Terms = lists.Map(spec.Reservations, reservationTerm.kept)
 	if spec.PlacementGroup != nil {
 		class.PlacementGroup.Terms = []snapshot.SelectorTerm{spec.PlacementGroup.kept()}
 	}
 	o.addClass(from, class, in.Status.value)
-	return nil
+	return from.ifManifest(func() error { return spec.check(from.version, class.ImageFamily) })
 }
 
 // nodeTemplateSpec is that of an AWSNodeTemplate, and a Provisioner's spec.provider.
@@ -245,5 +215,5 @@ func (o *Objects) addNodeTemplate(from object) error {
 		return err
 	}
 	o.addClass(from, in.Spec.class(in.ref(from.kind)), in.Status.value)
-	return nil
+	return from.ifManifest(func() error { return in.Spec.check("/spec") })
 }

@@ -90,7 +90,7 @@ func (c container) setting(variable string) setting {
 func (c container) settings() snapshot.ControllerSettings {
 	return snapshot.ControllerSettings{
 		ClusterName:      c.setting("CLUSTER_NAME"),
-		Region:           c.variable("AWS_REGION"),
+		Region:           c.region(),
 		Queue:            c.setting("INTERRUPTION_QUEUE"),
 		AssumeRole:       c.setting("ASSUME_ROLE_ARN"),
 		HasEndpoint:      isSet(c.setting("CLUSTER_ENDPOINT")),
@@ -100,6 +100,13 @@ func (c container) settings() snapshot.ControllerSettings {
 		ZonalShift:       asBool(c.setting("ENABLE_ZONAL_SHIFT")),
 		ReservedCapacity: asBool(featureGate(c.setting("FEATURE_GATES"), "ReservedCapacity")),
 	}
+}
+
+func (c container) region() setting {
+	if region := c.variable("AWS_REGION"); region.State != snapshot.Absent {
+		return region
+	}
+	return c.variable("AWS_DEFAULT_REGION")
 }
 
 func isSet(s setting) snapshot.Lookup[bool] { return snapshot.WithValue(s, s.Found()) }

@@ -113,13 +113,19 @@ func (m *Manifests) addObject(node *yaml.Node, apiVersion string, kind snapshot.
 	_, version := splitAPIVersion(apiVersion)
 	var decoded Objects
 	err = r.decode(&decoded, object{kind: kind, version: version, json: data, isManifest: true})
-	if err != nil && !karpenter.Mentioned(string(data)) && !bytes.Contains(data, []byte(awsAuthName)) {
+	if err != nil && r.group != autoModeGroup && !karpenter.Mentioned(string(data)) && !bytes.Contains(data, []byte(awsAuthName)) {
 		return nil // a fault in another program's object is not ours to report
 	} else if err != nil {
 		return atField(node, err)
 	}
 	if err := decoded.checkManifest(node); err != nil {
 		return err
+	}
+	for _, class := range decoded.Classes {
+		snapshot.Put(&decoded.Versions, class.String(), version)
+	}
+	for _, pool := range decoded.Pools {
+		snapshot.Put(&decoded.Versions, pool.String(), version)
 	}
 	m.Include(decoded)
 	return nil
@@ -152,6 +158,9 @@ func (o *Objects) Include(more Objects) {
 	}
 	for namespace, settings := range more.GlobalSettings {
 		snapshot.Put(&o.GlobalSettings, namespace, settings)
+	}
+	for object, version := range more.Versions {
+		snapshot.Put(&o.Versions, object, version)
 	}
 	if more.AWSAuth.Found() {
 		o.AWSAuth = more.AWSAuth

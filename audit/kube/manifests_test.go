@@ -39,9 +39,10 @@ func TestClassKeepsWhatIAMSees(t *testing.T) {
 	same(t, "classes", []snapshot.NodeClass{{
 		ObjectRef: snapshot.ObjectRef{Kind: snapshot.KindEC2NodeClass, Name: "gpu"},
 		Role:      "nodes", Tags: snapshot.Tags{"team": "data", "since": "2024-01-01"}, ImageFamily: "AL2023", DefaultImages: true,
-		Subnets:  snapshot.Selection{Terms: []snapshot.SelectorTerm{{Tags: snapshot.Tags{"tier": "private"}}, {ID: "subnet-1"}}},
-		Disks:    []snapshot.Disk{{Device: "/dev/xvda", Type: "gp3", Encrypted: new(true), KMSKey: "alias/disks", SizeGiB: 94}},
-		Metadata: snapshot.Metadata{Endpoint: "enabled", Tokens: "optional", HopLimit: 1}, PublicIP: new(false),
+		Subnets:        snapshot.Selection{Terms: []snapshot.SelectorTerm{{Tags: snapshot.Tags{"tier": "private"}}, {ID: "subnet-1"}}},
+		SecurityGroups: snapshot.Selection{Terms: []snapshot.SelectorTerm{{Tags: snapshot.Tags{"tier": "nodes"}}}},
+		Disks:          []snapshot.Disk{{Device: "/dev/xvda", Type: "gp3", Encrypted: new(true), KMSKey: "alias/disks", SizeGiB: 94}},
+		Metadata:       snapshot.Metadata{Endpoint: "enabled", Tokens: "optional", HopLimit: 1}, PublicIP: new(false),
 	}}, got.Classes)
 }
 
@@ -64,7 +65,7 @@ func TestProvisionerHoldsItsOwnProvider(t *testing.T) {
 kind: Provisioner
 metadata: {name: old}
 spec:
-  provider: {instanceProfile: nodes, subnetSelector: {aws-ids: "subnet-1, subnet-2"}}
+  provider: {instanceProfile: nodes, subnetSelector: {aws-ids: "subnet-1, subnet-2"}, securityGroupSelector: {tier: nodes}}
 `).Pools[0]
 	same(t, "profile", "nodes", pool.InlineClass.Profile)
 	same(t, "subnets", []snapshot.SelectorTerm{{ID: "subnet-1"}, {ID: "subnet-2"}}, pool.InlineClass.Subnets.Terms)
@@ -137,7 +138,8 @@ func TestEveryWayOfWritingGivesTheSameObjects(t *testing.T) {
 		"other kinds": class + "---\nreplicas: 2\n---\napiVersion: hypershift.openshift.io/v1beta1\nkind: NodePool\n---\n" +
 			"apiVersion: karpenter.sh/v1alpha1\nkind: NodeOverlay\n---\napiVersion: apps/v1\nkind: Deployment\nspec: {replicas: many}\n---\n" + pool,
 		"JSON": "{\n\t\"apiVersion\": \"karpenter.k8s.aws/v1\", \"kind\": \"EC2NodeClass\", \"metadata\": {\"name\": \"a\"},\n" +
-			"\t\"spec\": {\"role\":\"nodes\", \"tags\": {\"team\": \"data\", \"env\": \"prod\"}, \"amiSelectorTerms\": [{\"alias\": \"al2023@latest\"}]}\n}\n---\n" + pool,
+			"\t\"spec\": {\"role\":\"nodes\", \"tags\": {\"team\": \"data\", \"env\": \"prod\"}, \"amiSelectorTerms\": [{\"alias\": \"al2023@latest\"}],\n" +
+			"\t\"subnetSelectorTerms\": [{\"tags\": {\"tier\": \"nodes\"}}], \"securityGroupSelectorTerms\": [{\"tags\": {\"tier\": \"nodes\"}}]}\n}\n---\n" + pool,
 	} {
 		same(t, name, want, decode(t, text))
 	}
@@ -157,14 +159,14 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		{kubetest.Class("a", "role: a", "{{- if .Values.tags }}"), "f.yaml:7: this is a template"},
 		{kubetest.Deployment("1.0.0", "CLUSTER_NAME=${NAME}"), "f.yaml:8: this is a template"},
 		{kubetest.Class("a", "role: a", "tag: {a: b}"), `f.yaml:7: spec.tag is not a field of Karpenter's; did you mean "tags"?`},
-		{class + "---\n" + kubetest.Class("b", "role: a", "blockDeviceMappings:", "- ebs:", "    kmsKeyId: k"), `f.yaml:16: spec.blockDeviceMappings.0.ebs.kmsKeyId is not a field of Karpenter's; did you mean "kmsKeyID"?`},
+		{class + "---\n" + kubetest.Class("b", "role: a", "blockDeviceMappings:", "- ebs:", "    kmsKeyId: k"), `f.yaml:18: spec.blockDeviceMappings.0.ebs.kmsKeyId is not a field of Karpenter's; did you mean "kmsKeyID"?`},
 		{kubetest.Class("a", "role: a", "tags: {cost: 42}"), "f.yaml:7: spec.tags.cost must be a string"},
 		{kubetest.Class("a"), "f.yaml:4: spec must have exactly one of role and instanceProfile"},
 		{kubetest.Pool("a", "a", "Spot"), `f.yaml:8: spec.template.spec.requirements.0.values holds "Spot"`},
 		{strings.Replace(class, "EC2NodeClass", "EC2Nodeclass", 1), `f.yaml:2: kind "EC2Nodeclass" is not one of Karpenter's; did you mean "EC2NodeClass"?`},
 		{strings.Replace(class, "k8s.aws", "k8s.io", 1), "f.yaml:1: apiVersion must be karpenter.k8s.aws/v1 or v1beta1"},
 		{strings.Replace(class, "{name: a}", "{}", 1), "f.yaml:3: metadata must have a name"},
-		{class + kubetest.Pool("a", "a"), "f.yaml:8: a second object begins"},
+		{class + kubetest.Pool("a", "a"), "f.yaml:10: a second object begins"},
 		{kubetest.Class("a", "role: a", "tags: {kubernetes.io/cluster/prod: owned}"), `f.yaml:7: spec.tags holds "kubernetes.io/cluster/prod"`},
 		{strings.Replace(kubetest.Pool("a", "a", "spot"), "In", "in", 1), "f.yaml:8: spec.template.spec.requirements allow no capacity type"},
 		{"{}\n\n{\"kind\": \"EC2NodeClass\"}", "f.yaml:3: apiVersion must be"},
@@ -175,5 +177,60 @@ func TestFaultsNameTheFileAndLine(t *testing.T) {
 		if err := new(kube.Manifests).Add("f.yaml", []byte(test.text)); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v, want %q, for:\n%s", err, test.want, test.text)
 		}
+	}
+}
+
+func TestRequiredFields(t *testing.T) {
+	class, pool := kubetest.Class("a", "role: a"), kubetest.Pool("a", "a")
+	const template = "apiVersion: karpenter.k8s.aws/v1alpha1\nkind: AWSNodeTemplate\nmetadata: {name: a}\nspec: "
+	without := func(document, field string) string { return strings.Replace(document, field, "# ", 1) }
+	for document, want := range map[string]string{
+		without(class, "subnetSelectorTerms"):                                                                    "spec must have subnetSelectorTerms",
+		without(class, "securityGroupSelectorTerms"):                                                             "spec must have securityGroupSelectorTerms",
+		without(class, "amiSelectorTerms"):                                                                       "spec must have amiSelectorTerms",
+		kubetest.Class("a", "role: a", "subnetSelectorTerms: []"):                                                "spec must have subnetSelectorTerms",
+		kubetest.Class("a", "role: a", "subnetSelectorTerms: [{tags: {}}]"):                                      "spec.subnetSelectorTerms.0 selects by nothing",
+		strings.Replace(class, "alias: al2023@latest", "id: ami-1", 1):                                           "spec must have amiFamily",
+		strings.Replace(without(class, "amiSelectorTerms"), "v1", "v1beta1", 1):                                  "spec must have amiFamily",
+		without(autoModeClass(), "subnetSelectorTerms"):                                                          "spec must have subnetSelectorTerms",
+		template + "{securityGroupSelector: {a: b}}":                                                             "spec must have subnetSelector",
+		template + "{subnetSelector: {a: b}}":                                                                    "spec must have securityGroupSelector",
+		template + "{subnetSelector: {a: b}, launchTemplate: own}":                                               "",
+		without(pool, "requirements"):                                                                            "spec.template.spec must have requirements",
+		strings.Replace(pool, "group: karpenter.k8s.aws, ", "", 1):                                               "nodeClassRef must have group",
+		strings.Replace(pool, "kind: EC2NodeClass, ", "", 1):                                                     "nodeClassRef must have kind",
+		strings.NewReplacer("v1", "v1beta1", "group: karpenter.k8s.aws, kind: EC2NodeClass, ", "").Replace(pool): "",
+	} {
+		wantFault(t, document, want)
+	}
+}
+
+func autoModeClass(spec ...string) string {
+	return "apiVersion: eks.amazonaws.com/v1\nkind: NodeClass\nmetadata: {name: a}\nspec:\n  role: a\n  " + kubetest.WithSelectors(spec)
+}
+
+// wantFault takes an empty text for a document that has none.
+func wantFault(t *testing.T, document, want string) {
+	t.Helper()
+	err := new(kube.Manifests).Add("f.yaml", []byte(document))
+	if (err == nil) != (want == "") || !strings.Contains(fmt.Sprint(err), want) {
+		t.Errorf("got %v, want %q, for:\n%s", err, want, document)
+	}
+}
+
+func TestAutoModeClassMayHaveNewFieldsButNoMisspeltOne(t *testing.T) {
+	for line, want := range map[string]string{
+		"tag: {team: data}":                                            `f.yaml:6: spec.tag is not a field; did you mean spec.tags?`,
+		"ephemeralStorage: {kmsKeyId: k}":                              "did you mean spec.ephemeralStorage.kmsKeyID?",
+		"kmsKeyID: k":                                                  "did you mean spec.ephemeralStorage.kmsKeyID?",
+		"advancedNetworking: {associatePublicIP: false}":               "did you mean spec.advancedNetworking.associatePublicIPAddress?",
+		"subnetSelectorTerms: [{id: subnet-1, tag: {a: b}}]":           `did you mean "tags"?`,
+		"ephemeralStorage: {size: many}":                               "spec.ephemeralStorage.size",
+		"podSubnetSelectorTerms: [{id: subnet-1}]":                     "",
+		"advancedCompute: {size: 1}":                                   "",
+		"advancedNetworking: {httpsProxy: p, ipv6Prefix: 80}":          "",
+		"capacityReservationSelectorTerms: [{id: cr-1, ownerID: '1'}]": "",
+	} {
+		wantFault(t, autoModeClass(line), want)
 	}
 }

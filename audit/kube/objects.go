@@ -24,6 +24,8 @@ type Objects struct {
 	GlobalSettings      map[string]snapshot.ControllerSettings
 	// AWSAuth is Found if the ConfigMap was among the objects.
 	AWSAuth snapshot.Lookup[[]snapshot.RoleMapping]
+	// Versions holds the API version in which a manifest writes each class and pool, by kind and name.
+	Versions map[string]string
 
 	pods []snapshot.Pod
 	// podSelectors holds the label selector of each of Deployments.
@@ -90,6 +92,14 @@ func (o object) decodeAll(into any) error {
 	return json.Unmarshal(o.json, into, json.RejectUnknownMembers(o.isManifest))
 }
 
+// ifManifest makes a check that an API server has already made of any other object.
+func (o object) ifManifest(check func() error) error {
+	if !o.isManifest {
+		return nil
+	}
+	return check()
+}
+
 // ignored is a field that may have any value, and is not kept.
 type ignored struct{}
 
@@ -154,6 +164,13 @@ type fieldError struct {
 }
 
 func (e *fieldError) Error() string { return fieldName(e.field) + " " + e.problem }
+
+func require(parent jsontext.Pointer, field string, has bool) error {
+	if has {
+		return nil
+	}
+	return &fieldError{parent, "must have " + field}
+}
 
 // fieldName writes a pointer as Kubernetes names a field.
 func fieldName(field jsontext.Pointer) string {

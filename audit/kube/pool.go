@@ -67,10 +67,10 @@ func (c constraints) checkCapacityTypes(at jsontext.Pointer) error {
 }
 
 type classReference struct {
-	Group      string  `json:"group"`
-	APIVersion string  `json:"apiVersion"`
-	Kind       ignored `json:"kind"`
-	Name       string  `json:"name"`
+	Group      string `json:"group"`
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Name       string `json:"name"`
 }
 
 // nodePoolSpec holds every field of v1beta1 and v1.
@@ -125,13 +125,14 @@ func (o *Objects) addNodePool(from object) error {
 		pool.Class.Kind = snapshot.KindAutoModeClass
 	}
 	o.Pools = append(o.Pools, pool)
-	switch {
-	case !from.isManifest:
-		return nil
-	case pool.Class.Name == "":
-		return &fieldError{"/spec/template/spec", "must have a nodeClassRef with a name"}
-	}
-	return template.Spec.checkCapacityTypes("/spec/template/spec")
+	return from.ifManifest(func() error {
+		const at = "/spec/template/spec"
+		class, isBeta := template.Spec.Class, from.version == "v1beta1"
+		return cmp.Or(
+			require(at, "a nodeClassRef with a name", class.Name != ""),
+			require(at+"/nodeClassRef", "group", class.Group != "" || isBeta), require(at+"/nodeClassRef", "kind", class.Kind != "" || isBeta),
+			require(at, "requirements", template.Spec.Requirements != nil), template.Spec.checkCapacityTypes(at))
+	})
 }
 
 type provisionerSpec struct {
@@ -166,10 +167,12 @@ func (o *Objects) addProvisioner(from object) error {
 		pool.Class = snapshot.ObjectRef{Kind: snapshot.KindAWSNodeTemplate, Name: spec.ProviderRef.Name}
 	}
 	o.Pools = append(o.Pools, pool)
-	if !from.isManifest {
-		return nil
-	}
-	return spec.checkCapacityTypes("/spec")
+	return from.ifManifest(func() error {
+		if spec.Provider != nil {
+			return cmp.Or(spec.Provider.check("/spec/provider"), spec.checkCapacityTypes("/spec"))
+		}
+		return cmp.Or(require("/spec", "providerRef or provider", spec.ProviderRef.Name != ""), spec.checkCapacityTypes("/spec"))
+	})
 }
 
 func (o *Objects) addClaim(from object) error {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/kube"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -96,6 +97,23 @@ func (k *Kubernetes) Notes() []string {
 		}
 	}
 	return lists.Set(notes)
+}
+
+// Unserved describes the applied objects whose API version the install's controller does not serve.
+func (k *Kubernetes) Unserved(in *install.Install) []string {
+	if in == nil || in.IsAutoMode() || in.Version.Source == karpenter.Assumed {
+		return nil
+	}
+	refs := slices.Concat(
+		lists.Map(without(k.Applied.Classes, snapshot.NodeClass.IsAutoMode), classRef), lists.Map(without(k.Applied.Pools, snapshot.NodePool.IsAutoMode), poolRef))
+	var unserved []string
+	for _, object := range lists.Set(lists.Map(refs, snapshot.ObjectRef.String)) {
+		if version := k.Applied.Versions[object]; !karpenter.MayServe(in.Version.Stated, version) {
+			unserved = append(unserved, fmt.Sprintf("%s is written in %s, which Karpenter %s does not serve; the cluster would refuse it, or the controller ignore it",
+				object, version, in.Version.Stated))
+		}
+	}
+	return unserved
 }
 
 func classRef(class snapshot.NodeClass) snapshot.ObjectRef { return class.ObjectRef }
@@ -209,6 +227,10 @@ func (k *Kubernetes) applyController(objects *snapshot.Kubernetes, namespace str
 	for i, d := range deployments {
 		if k.version != "" && len(k.Applied.Deployments) == 0 && !d.UsesKubeconfig {
 			d.ImageTag = k.version
+			// A chart that has no ConfigMap puts the name on the Deployment, or refuses to install.
+			if version, _ := karpenter.ParseVersion(k.version); !karpenter.ReadsGlobalSettings(version) && d.Settings.ClusterName.State == snapshot.Absent {
+				d.Settings.ClusterName = snapshot.Lookup[string]{}
+			}
 			deployments[i] = rolledOut(d)
 		}
 	}

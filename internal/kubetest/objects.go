@@ -54,7 +54,19 @@ metadata: {name: karpenter, namespace: kube-system, annotations: {eks.amazonaws.
 `, role)
 }
 
-// Class returns an EC2NodeClass with an AMI alias and these lines in its spec.
+// WithSelectors returns the lines of a class's spec, with the subnet and security group
+// selectors that it must have.
+func WithSelectors(spec []string) string {
+	lines := strings.Join(spec, "\n  ")
+	for _, field := range []string{"subnetSelectorTerms", "securityGroupSelectorTerms"} {
+		if !strings.Contains(lines, field+":") {
+			lines += "\n  " + field + ": [{tags: {tier: nodes}}]"
+		}
+	}
+	return lines
+}
+
+// Class returns an EC2NodeClass with an AMI alias, selectors and these lines in its spec.
 func Class(name string, spec ...string) string {
 	return fmt.Sprintf(`apiVersion: karpenter.k8s.aws/v1
 kind: EC2NodeClass
@@ -62,7 +74,7 @@ metadata: {name: %s}
 spec:
   amiSelectorTerms: [{alias: al2023@latest}]
   %s
-`, name, strings.Join(spec, "\n  "))
+`, name, WithSelectors(spec))
 }
 
 // Pool returns a NodePool. With no capacity type it has no requirement.

@@ -17,3 +17,8 @@ func DidYouMean(typed string, names []string) string {
 	}
 	return suggestion
 }
+
+// IsTypo reports whether typed is too near to name to be another word.
+func IsTypo(typed, name string) bool {
+	return levenshtein.ComputeDistance(strings.ToLower(typed), strings.ToLower(name)) <= len(name)/3
+}

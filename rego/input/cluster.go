@@ -33,6 +33,10 @@ type Cluster struct {
 	GrantedQueue string `json:"granted_queue"`
 	// NameConflicts are controllers that work under a cluster name which is not their own.
 	NameConflicts []NameConflict `json:"name_conflicts"`
+	// LacksName says that the controller's Deployment sets no cluster name. OtherRegion is
+	// the region that it sets, if that is not the cluster's.
+	LacksName   bool   `json:"lacks_name"`
+	OtherRegion string `json:"other_region"`
 	// Features holds on for each optional feature that some class or pool uses, off if
 	// none does, and otherwise unknown.
 	Features Features `json:"features"`
@@ -172,6 +176,8 @@ func (v *View) cluster(c *install.Install) Cluster {
 		MissingClasses:   c.MissingClasses,
 		GrantedQueue:     c.GrantedQueue,
 		NameConflicts:    lists.Map(c.NameConflicts, func(conflict install.NameConflict) NameConflict { return NameConflict(conflict) }),
+		LacksName:        c.LacksName,
+		OtherRegion:      c.OtherRegion,
 		Features:         clusterFeatures(c),
 		PassedRoles:      c.PassedRoles,
 		CNIRoleByTrust:   c.CNIRole.Source == install.FromIRSA,

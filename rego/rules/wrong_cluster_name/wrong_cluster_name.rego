@@ -1,9 +1,10 @@
 # METADATA
-# title: A controller works under another cluster's name
+# title: A controller's settings do not name its own cluster
 # description: |
 #   Karpenter tags its nodes with its clusterName setting, and terminates every
 #   instance with that name for which it has no NodeClaim. Two controllers under
-#   one name therefore terminate each other's nodes.
+#   one name therefore terminate each other's nodes. With no name, or with another
+#   region, a controller does not find its cluster.
 # custom:
 #   severity: critical
 #   remedy: Give each controller the name of the cluster that it serves, in its settings and in its IAM policy.
@@ -26,6 +27,23 @@ _findings contains check.fail(conflict.name, _message(conflict), details) if {
 		[conflict.host],
 	)}
 }
+
+_findings contains check.fail("no-name", "Karpenter's Deployment sets no cluster name, so it exits at start.", {"remedy": remedy}) if {
+	input.cluster.lacks_name
+	remedy := sprintf("Set settings.clusterName to %s.", [input.cluster.name])
+}
+
+_findings contains check.fail(concat(":", ["region", region]), message, {"status": _other_region.status, "remedy": remedy}) if {
+	region := input.cluster.other_region
+	region != ""
+	message := sprintf("Karpenter is set to the region %s, but its cluster is in %s. %s", [region, input.cluster.region, _other_region.effect])
+	remedy := sprintf("Set AWS_REGION to %s, or remove it.", [input.cluster.region])
+}
+
+# A controller that is given the endpoint can launch nodes in another region on purpose.
+_other_region := {"status": "unknown", "effect": "What it does there was not judged."} if {
+	input.cluster.features["cluster-lookup"] != "on"
+} else := {"status": "fail", "effect": "It looks its cluster up there, so it exits at start or finds another."}
 
 _message(conflict) := sprintf(
 	concat(" ", [
