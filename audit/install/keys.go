@@ -11,7 +11,7 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// Key is a customer managed KMS key that launches need.
+// Key is a KMS key that launches or the interruption queue need.
 type Key struct {
 	// ARN is an alias's if that leads to no key, or could not be read.
 	ARN    string
@@ -37,13 +37,8 @@ func (a *resolution) describeKey(c *cluster, use keyUse) *Key {
 		c.install.UsesAWSManagedKey = true
 		return nil
 	}
-	region, owner := c.install.Region, a.ownerOf(use.key)
-	arn := owner.keyARN(region, use.key)
-	key := &Key{ARN: arn.Value, Source: use.source, OnlyDecrypts: use.onlyDecrypts, Owner: owner.account}
-	key.Metadata = snapshot.WithValue(arn, snapshot.KeyMetadata{})
-	if arn.Found() {
-		key.Key = owner.key(region, arn.Value)
-	}
+	key := a.findKey(c.install.Region, use.key)
+	key.Source, key.OnlyDecrypts = use.source, use.onlyDecrypts
 	// A volume or snapshot shows AWS's key by its ARN, like any other.
 	mayBeAWSManaged := (use.source == FromNodes || use.source == FromImage) && slices.ContainsFunc(key.Metadata.Failures, lacksPermission)
 	switch {
@@ -53,16 +48,45 @@ func (a *resolution) describeKey(c *cluster, use keyUse) *Key {
 	case mayBeAWSManaged:
 		needForKeys(a, c, "The keys of the nodes' disks", key.Metadata)
 		return nil
-	case key.Metadata.Found():
-		key.Grants = owner.grants(region, key.ARN, c.install.Controller.Value, a.account.ARN("iam", "", "root"))
+	}
+	a.readKeyAccess(c, key, gap.Keys, c.install.Controller.Value)
+	return key
+}
+
+func (a *resolution) describeQueueKey(c *cluster) {
+	in := c.install
+	name := in.Queue.Value.Attributes.Value.KMSKey
+	if name == "" || snapshot.IsAWSAlias(name) || c.saved != nil || in.Controller.Value == "" {
+		return
+	}
+	if in.QueueKey = a.findKey(in.Region, name); !in.QueueKey.Metadata.Value.AWSManaged {
+		a.readKeyAccess(c, in.QueueKey, gap.Queue, append(in.targetRoles(), in.Controller.Value)...)
+	}
+}
+
+// findKey takes a key's ID, alias or ARN.
+func (a *resolution) findKey(region, name string) *Key {
+	owner := a.ownerOf(name)
+	arn := owner.keyARN(region, name)
+	key := &Key{ARN: arn.Value, Owner: owner.account}
+	key.Metadata = snapshot.WithValue(arn, snapshot.KeyMetadata{})
+	if arn.Found() {
+		key.Key = owner.key(region, arn.Value)
+	}
+	return key
+}
+
+// readKeyAccess reads what else decides whether the roles may use a key.
+func (a *resolution) readKeyAccess(c *cluster, key *Key, part gap.Part, roles ...string) {
+	if owner := a.ownerOf(key.ARN); key.Metadata.Found() {
+		key.Grants = owner.grants(c.install.Region, key.ARN, append(lists.Names(roles), a.account.ARN("iam", "", "root"))...)
 		owner.organization()
 		if owner.account != a.account {
 			a.needUnlessDenied(c, gap.SCPs, "Resource control policies of "+owner.account.ID, owner.account.Organization.Value.RCPs.Failures)
 		}
 	}
 	// Aliases, tags and grants seldom decide, and a verdict that they would is unknown.
-	a.need(c, gap.Keys, slices.Concat(key.Metadata.Failures, key.Policies.Failures))
-	return key
+	a.need(c, part, slices.Concat(key.Metadata.Failures, key.Policies.Failures))
 }
 
 func lacksPermission(f snapshot.Failure) bool { return f.Refusal == snapshot.NotGranted }
@@ -95,7 +119,7 @@ func (o *observations) keyARN(region, key string) snapshot.Lookup[string] {
 	arn, isARN := iam.ParseARN(key)
 	switch {
 	case isARN && arn.Region != region:
-		// EBS takes no key of another region.
+		// Neither EBS nor SQS takes a key of another region.
 		return snapshot.Lookup[string]{State: snapshot.Absent, Value: key}
 	case !isARN && snapshot.IsAlias(key):
 		key = o.account.ARN("kms", region, key)

@@ -14,6 +14,7 @@ import (
 func (a *resolution) describeQueue(c *cluster) {
 	a.findQueue(c)
 	a.describeTargets(c)
+	a.describeQueueKey(c)
 }
 
 // findQueue takes the queue that AWS refuses to the controller, or else the one that

@@ -61,10 +61,8 @@ func (a *applier) putQueue(r *tfplan.Resource) {
 		if r.Sets("policy") {
 			queue.Attributes.Value.Policy = a.document(r, "policy")
 		}
-		if key := r.After.Get("kms_master_key_id"); key.Unknown {
-			a.warnUnknown(r, "kms_master_key_id")
-		} else if r.Changes("kms_master_key_id") {
-			queue.Attributes.Value.KMSKey = key.Text
+		if r.Changes("kms_master_key_id") {
+			queue.Attributes.Value.KMSKey, _ = a.arnIn(r, "kms_master_key_id", tfplan.Key)
 		}
 		if len(a.pendingWarnings) > 0 {
 			markAttributesUnread(queue)

@@ -84,6 +84,9 @@ func usedBy(installs []*install.Install, account *snapshot.Account) map[string]a
 		for _, key := range in.Keys.Value {
 			used[key.ARN] = encryption.Keys[key.ARN]
 		}
+		if key := in.QueueKey; key != nil {
+			used[key.ARN] = encryption.Keys[key.ARN]
+		}
 		addCluster(used, account, in, in.Region, in.Name)
 		addCluster(used, account, in, in.Host.Value.Region, in.Host.Value.Name)
 	}

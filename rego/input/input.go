@@ -213,6 +213,9 @@ func (in Input) PolicyErrors(parser *access.Parser) []error {
 	}
 	if queue := in.Cluster.Queue; queue != nil {
 		errs = append(errs, parser.Errors(queue.ARN, queue.Policy)...)
+		if key := queue.Key; key != nil {
+			errs = append(errs, parser.Errors(key.ARN, key.Policy)...)
+		}
 		for _, role := range queue.targetRoles() {
 			errs = slices.Concat(errs, parser.Errors(role.Name, role.Layers...), parser.Errors(role.Name, role.Trust))
 		}

@@ -10,7 +10,7 @@ import (
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
-// Key is a customer managed KMS key that launches need.
+// Key is a customer managed KMS key that launches or the interruption queue need.
 type Key struct {
 	Resource
 	// State is absent if the key or its alias does not exist in the cluster's region.

@@ -17,6 +17,9 @@ type Queue struct {
 	State  State        `json:"state"`
 	Policy access.Layer `json:"policy"`
 	KMSKey string       `json:"kms_key"`
+	// Key is left out unless KMSKey is a customer managed key, or may be one.
+	Key              *Key `json:"key,omitzero"`
+	HasAWSManagedKey bool `json:"has_aws_managed_key"`
 	// Rules are the EventBridge rules that target the queue.
 	Rules      []EventRule `json:"rules"`
 	RulesState State       `json:"rules_state"`
@@ -64,6 +67,10 @@ func (v *View) queue(c *install.Install) *Queue {
 		InSettings:           c.Queue.Source == install.FromKubernetes,
 		FedBeforeChange:      c.QueueFedBeforeChange,
 		PatternsBeforeChange: c.EventPatternsBeforeChange,
+	}
+	queue.HasAWSManagedKey = snapshot.IsAWSAlias(queue.KMSKey) || (c.QueueKey != nil && c.QueueKey.Metadata.Value.AWSManaged)
+	if c.QueueKey != nil && !queue.HasAWSManagedKey {
+		queue.Key = new(describeKey(c.QueueKey))
 	}
 	if document := live.Attributes.Value.Policy; document != "" || !live.Attributes.Found() {
 		queue.Policy.Policies = []snapshot.Policy{{Name: "queue policy", Document: document}}

@@ -11,6 +11,7 @@ _eventbridge := {"type": "Service", "id": "events.amazonaws.com"}
 _delivers(rule, target) := _worst({
 	{"whole": "yes", "rebuilt": "maybe", "replaced": "no"}[target.input],
 	_may_send(rule, target),
+	_answer(_sending_faults([rule], target)),
 })
 
 _may_send(rule, target) := "no" if {
@@ -18,12 +19,12 @@ _may_send(rule, target) := "no" if {
 } else := _answer(array.concat(_trust_faults(target.role, [rule]), _send_faults(target.role))) if {
 	target.role
 } else := "yes" if {
-	not _has_aws_managed_key
+	not _queue.has_aws_managed_key
 	count(_queue_policy_faults([rule])) == 0
 } else := "maybe" if {
 	rule.targets_state == "unread"
 } else := "no" if {
-	_has_aws_managed_key
+	_queue.has_aws_managed_key
 } else := _answer(_queue_policy_faults([rule]))
 
 _answer(groups) := _worst({"yes"} | {{"fail": "no", "unknown": "maybe"}[group.status] | some group in groups})
@@ -35,7 +36,7 @@ _findings contains _on_queue(check.cured_by(check.finding(group, message), remed
 }
 
 _findings contains _on_queue(check.fail("key", message, {"remedy": remedy})) if {
-	_has_aws_managed_key
+	_queue.has_aws_managed_key
 	count(_rules_without_role) > 0
 	message := sprintf("The queue %s is encrypted with AWS's managed KMS key, which EventBridge cannot use.", [_name])
 	remedy := "Use SQS-managed encryption, or a key of your own that admits events.amazonaws.com."
@@ -91,8 +92,6 @@ _findings contains _on_queue(check.fail("target-input", message, {"status": stat
 	])
 	remedy := "Remove Input, InputPath and InputTransformer from the target, so that it sends the matched event."
 }
-
-_has_aws_managed_key if endswith(_queue.kms_key, "alias/aws/sqs")
 
 _roles_at_fault contains route.target.role if some route in _routes_at_fault
 

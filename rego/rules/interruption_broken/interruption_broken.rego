@@ -8,7 +8,7 @@
 # custom:
 #   severity: medium
 #   controls: [CM-6]
-#   remedy: Restore the queue, its policy, its rules or the controller's right to read it.
+#   remedy: Restore the queue, its policy, its key, its rules or the controller's right to read it.
 #   needs: [queue]
 package rules.interruption_broken
 
