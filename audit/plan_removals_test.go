@@ -2,6 +2,7 @@ package audit
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/karpaudit/karpaudit/audit/snapshot"
@@ -40,6 +41,9 @@ func TestAPlanThatRemovesWhatNodesDependOn(t *testing.T) {
 		"a pool without":            {deleting(kubetest.Pool("idle", "default")), false},
 		"a pool that is left":       {tf.Destroy("kubectl_manifest.m", tf.Merge(body(pool), tf.Object{"apply_only": true})), false},
 		"a class with nodes":        {deleting(kubetest.Class("default", "role: staging-node")), true},
+		"the nodes' AMI":            {tf.Destroy("aws_ami_copy.a", tf.Object{"id": newStaging().Image}), true},
+		"another AMI":               {tf.Destroy("aws_ami.a", tf.Object{"id": "ami-0dead"}), false},
+		"the AMI's description":     {tf.Update("aws_ami.a", tf.Object{"id": newStaging().Image}, tf.Object{"description": "new"}), false},
 		"the VPC CNI":               {cni(false), true},
 		"the VPC CNI, preserved":    {cni(true), false},
 		"the account's place":       {account(accounttest.ID, tf.Object{"parent_id": "ou-b"}), true},
@@ -116,4 +120,22 @@ func TestAPlanThatChangesTheServiceAccountsRole(t *testing.T) {
 	if got := verdicts(scan(t, annotate("karpenter", c.NodeRole))); !slices.Contains(got, "fail cannot-assume-role") {
 		t.Errorf("with the nodes' role, the findings are %q", got)
 	}
+}
+
+func TestAPlanThatDestroysTheParameterOfAnImage(t *testing.T) {
+	b := newBothSides()
+	b.objects["class"] = strings.Replace(kubetest.Class("default", "role: staging-node", "amiFamily: AL2023"), "alias: al2023@latest", "ssmParameter: /images/nodes", 1)
+	b.serve(t)
+	destroy := func(name string) Options {
+		return withPlan(t, Options{}, tf.Destroy("aws_ssm_parameter.p", tf.Object{"arn": b.ARN("ssm", b.RegionName, "parameter"+name)}))
+	}
+	wantNew(t, scan(t, destroy("/images/nodes")), outcomeUnknown)
+	wantNew(t, scan(t, destroy("/images/other")))
+}
+
+func TestAPlanThatRemovesThePodIdentityAgent(t *testing.T) {
+	agent := tf.Object{"cluster_name": "staging", "addon_name": snapshot.AgentAddon}
+	remove := tf.Destroy("aws_eks_addon.agent", agent)
+	wantVerdicts(t, scan(t, withPlan(t, offline(newStaging()), remove)), outcomeUnknown)
+	wantVerdicts(t, scan(t, withPlan(t, offline(newStaging().UseIRSA()), remove)))
 }

@@ -205,3 +205,66 @@ func TestATemplateIsFilledInForTheRolesCluster(t *testing.T) {
 	o.Policies = []RoleFile{{controller, File{"template.yaml", []byte(template)}}}
 	wantNew(t, scan(t, o))
 }
+
+func TestAnAWSCCResourceIsInDoubtOnlyIfKarpenterMayUseIt(t *testing.T) {
+	c := newStaging()
+	queue := c.Region.Queues[c.Queue]
+	policyFor := func(role string) tf.Entry { return tf.Create("awscc_iam_role_policy.p", tf.Object{"role_name": role}) }
+	ruleFor := func(arn string) tf.Entry {
+		return tf.Create("awscc_events_rule.r", tf.Object{"arn": tf.Unknown, "targets": []any{tf.Object{"arn": arn, "input": tf.Unknown}}})
+	}
+	entryFor := func(role string) tf.Entry {
+		return tf.Destroy("awscc_eks_access_entry.e", tf.Object{"cluster_name": c.Name, "principal_arn": role})
+	}
+	addon := func(name string) tf.Entry { return tf.Destroy("awscc_eks_addon.a", tf.Object{"addon_name": name}) }
+	newRole := tf.Create("awscc_iam_role.app", tf.Object{"role_name": tf.Unknown})
+	for name, tt := range map[string]struct {
+		plan    []tf.Entry
+		doubted bool
+	}{
+		"a user":                      {[]tf.Entry{tf.Create("awscc_iam_user.u", tf.Object{"user_name": "ann"})}, false},
+		"a policy of the nodes' role": {[]tf.Entry{policyFor("staging-node")}, true},
+		"a policy of another role":    {[]tf.Entry{policyFor("app")}, false},
+		"a policy of a new role":      {[]tf.Entry{newRole, policyFor(tf.Unknown).From("role_name", "awscc_iam_role.app.id")}, false},
+		"a policy of a hidden role":   {[]tf.Entry{policyFor(tf.Unknown).From("role_name", "local.role")}, true},
+		"a role for a new Karpenter":  {[]tf.Entry{tf.Create("awscc_iam_role.r", tf.Object{"role_name": "KarpenterNew"})}, true},
+		"a rule for the queue":        {[]tf.Entry{ruleFor(queue.ARN)}, true},
+		"a rule for another":          {[]tf.Entry{ruleFor(queue.ARN + "-other")}, false},
+		"the queue":                   {[]tf.Entry{tf.Destroy("awscc_sqs_queue.q", tf.Object{"queue_name": c.Queue})}, true},
+		"the nodes' access entry":     {[]tf.Entry{entryFor(c.NodeRole)}, true},
+		"an administrator's entry":    {[]tf.Entry{entryFor(c.RoleARN("admin"))}, false},
+		"the VPC CNI":                 {[]tf.Entry{addon("vpc-cni")}, true},
+		"another add-on":              {[]tf.Entry{addon("adot")}, false},
+		"another key":                 {[]tf.Entry{tf.Destroy("awscc_kms_key.k", tf.Object{"arn": c.ARN("kms", c.RegionName, "key/logs")})}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if r := scan(t, withPlan(t, offline(c), tt.plan...)); tt.doubted {
+				wantNew(t, r, outcomeUnknown)
+			} else {
+				wantNew(t, r)
+			}
+		})
+	}
+}
+
+func TestAPolicyFromADocumentThatIsReadDuringApply(t *testing.T) {
+	const document = "data.aws_iam_policy_document.d"
+	c := newStaging()
+	planned := func(module, source string, references ...string) *report.Report {
+		o := offline(c)
+		o.Plan = &File{Name: "plan.json", Text: tf.JSON(t, `"configuration": {"root_module": {"module_calls": {"m": {"source": "`+source+`"}}}}`,
+			tf.Create(module+document, tf.Object{"json": tf.Unknown, "source_policy_documents": []any{c.Policy}}).WithActions("read"),
+			tf.Update(module+"aws_iam_policy.k", tf.Object{"arn": c.ARN("iam", "", "policy/"+controller), "name": controller},
+				tf.Object{"policy": tf.Unknown}).From("policy", references...))}
+		return scan(t, o)
+	}
+	// A function around the reference would leave the plan as it is.
+	for _, r := range []*report.Report{planned("", "", document+".json"), planned("module.m.", "./own", document+".json")} {
+		wantVerdicts(t, r, outcomeUnknown)
+		if got := []int{r.ExitCode(report.Medium), r.ExitCode(report.Low)}; !slices.Equal(got, []int{0, 3}) {
+			t.Errorf("the exit codes at medium and low are %v", got)
+		}
+	}
+	wantVerdicts(t, planned("module.m.", "terraform-aws-modules/eks/aws//modules/karpenter", document+".json"))
+	wantExit(t, planned("", "", document+".json", document+".json"), 3)
+}

@@ -33,13 +33,14 @@ func (c *Change) Relinks(role string, after *snapshot.Account) bool {
 
 // Doubt is a part of a plan whose outcome cannot be told.
 type Doubt struct {
-	// Subject is the ARN of what it is about or, of a subnet, security group or endpoint,
-	// the ID. If it is empty, every install is in doubt.
+	// Subject is the ARN, name or ID of what it is about. If it is empty, every install is in doubt.
 	Subject string `json:"subject"`
 	// Cause tells doubts apart. It is usually a Terraform address.
 	Cause   string `json:"cause"`
 	Message string `json:"message"`
 	Remedy  string `json:"remedy"`
+	// IsUnlikely says that the plan was judged by the usual outcome, and only cannot rule out another.
+	IsUnlikely bool `json:"unlikely"`
 }
 
 // AttachmentChange is a managed policy that a plan attaches to a role or detaches from it.

@@ -41,6 +41,10 @@ var handlers = []handler{
 	{tfplan.Subnet, (*applier).destroyNetworkResource, (*applier).putNetworkResource},
 	{tfplan.SecurityGroup, (*applier).destroyNetworkResource, (*applier).putNetworkResource},
 	{tfplan.Tag, (*applier).destroyTag, (*applier).putTag},
+	{tfplan.Image, (*applier).doubtImage, nil},
+	{tfplan.CopiedImage, (*applier).doubtImage, nil},
+	{tfplan.InstanceImage, (*applier).doubtImage, nil},
+	{tfplan.Parameter, (*applier).doubtImage, nil},
 	{tfplan.Endpoint, (*applier).destroyEndpoint, (*applier).putEndpoint},
 	{tfplan.EndpointPolicy, (*applier).destroyEndpointPolicy, (*applier).putEndpointPolicy},
 	{tfplan.Cluster, (*applier).destroyCluster, (*applier).putCluster},
@@ -78,10 +82,12 @@ type applier struct {
 	// defaultRegion is that of the resources for which the plan shows none, or empty.
 	defaultRegion string
 	renderer      *tfplan.Renderer
-	// pendingWarnings say what the handler at work could not tell.
-	pendingWarnings []string
-	warnings        []warning
-	err             error
+	// pendingWarnings say what the handler at work could not tell, and pendingAssumptions
+	// what it took for granted.
+	pendingWarnings    []string
+	pendingAssumptions []install.Doubt
+	warnings           []warning
+	err                error
 }
 
 // Result is a snapshot as a plan would leave it.
@@ -110,6 +116,7 @@ func (p *Plan) Apply(s *snapshot.Snapshot) (*Result, error) {
 	byType := lists.GroupBy(resources, func(r *tfplan.Resource) string { return r.Type })
 	a.addClusters(byType[tfplan.Cluster], byType[tfplan.Association])
 	a.doubtUnsupported()
+	a.doubtAWSCC(resources)
 	a.doubtRaces(resources)
 	a.addUnchanged(slices.Concat(byType[tfplan.Policy], byType[tfplan.EventRule]))
 
@@ -122,6 +129,7 @@ func (p *Plan) Apply(s *snapshot.Snapshot) (*Result, error) {
 		a.run(h.put, byType[h.resourceType], func(r *tfplan.Resource) bool { return r.Creates || r.Updates })
 		a.run(h.destroy, byType[h.resourceType], undoesItself)
 	}
+	a.doubtAgents(lists.Filter(byType[tfplan.Addon], removesAddon))
 	if a.err != nil {
 		return nil, a.err
 	}
@@ -140,7 +148,7 @@ func undoesItself(r *tfplan.Resource) bool {
 func (a *applier) run(handle func(*applier, *tfplan.Resource), resources []*tfplan.Resource, wanted func(*tfplan.Resource) bool) {
 	for _, r := range resources {
 		if handle != nil && wanted(r) {
-			a.pendingWarnings = nil
+			a.pendingWarnings, a.pendingAssumptions = nil, nil
 			handle(a, r)
 		}
 	}
@@ -227,10 +235,18 @@ func (a *applier) warn(subject, format string, args ...any) {
 	a.warnings = append(a.warnings, warning{subject, fmt.Sprintf(format, args...)})
 }
 
-// attachWarningsTo records that the pending warnings concern a subject.
+// attachWarningsTo records that the pending warnings and assumptions concern a subject.
 func (a *applier) attachWarningsTo(subject string) {
 	for _, message := range a.pendingWarnings {
 		a.warnings = append(a.warnings, warning{subject, message})
+	}
+	a.attachAssumptionsTo(subject)
+}
+
+func (a *applier) attachAssumptionsTo(subject string) {
+	for _, assumption := range a.pendingAssumptions {
+		assumption.Subject = subject
+		a.change.Doubts = append(a.change.Doubts, assumption)
 	}
 }
 

@@ -224,6 +224,7 @@ func (a *applier) putAssociation(r *tfplan.Resource) {
 	}
 	association.DisableSessionTags = r.After.TextOf("disable_session_tags") == "true"
 	association.SessionPolicy = a.document(r, "policy")
+	a.attachAssumptionsTo(association.ActingRole())
 	a.associate(cluster, association)
 }
 
@@ -246,25 +247,22 @@ func (a *applier) associate(cluster *eksCluster, association snapshot.Associatio
 
 func (a *applier) destroyAddon(r *tfplan.Resource) {
 	cluster, name := a.cluster(r, r.Before.TextOf("cluster_name")), r.Before.TextOf("addon_name")
-	if cluster == nil {
+	if cluster == nil || name != snapshot.CNIAddon {
 		return
 	}
-	removed := !r.Creates && r.Before.TextOf("preserve") != "true"
-	switch {
-	case name == snapshot.CNIAddon:
-		snapshot.Put(&cluster.Addons, name, snapshot.Missing[snapshot.Addon]())
-		if removed && len(a.nodesOf(cluster)) > 0 {
-			a.doubt(r, cluster.arn, "removes the VPC CNI from running nodes. Unless another CNI is installed, new pods get no network.",
-				"Set preserve = true and apply that first, or waive this finding if another CNI takes over.")
-		}
-		if removed && hasAssociation(r.Before) {
-			cluster.dissociate(snapshot.CNIServiceAccount)
-		}
-	case name == snapshot.AgentAddon && removed && len(cluster.ServiceAccounts.Value) > 0:
-		// The agent may be installed in another way, which cannot be seen.
-		cluster.markAssociationsUnknown()
-		a.warn(cluster.arn, "%s: the plan removes the Pod Identity agent of %s. Without one, no association gives credentials.", r.Address, cluster.name)
+	snapshot.Put(&cluster.Addons, name, snapshot.Missing[snapshot.Addon]())
+	if removesAddon(r) && len(a.nodesOf(cluster)) > 0 {
+		a.doubt(r, cluster.arn, "removes the VPC CNI from running nodes. Unless another CNI is installed, new pods get no network.",
+			"Set preserve = true and apply that first, or waive this finding if another CNI takes over.")
 	}
+	if removesAddon(r) && hasAssociation(r.Before) {
+		cluster.dissociate(snapshot.CNIServiceAccount)
+	}
+}
+
+// removesAddon reports whether the add-on's pods go with it.
+func removesAddon(r *tfplan.Resource) bool {
+	return r.Destroys && !r.Creates && r.Before.TextOf("preserve") != "true"
 }
 
 func hasAssociation(addon tfplan.Value) bool {

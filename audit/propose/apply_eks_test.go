@@ -74,10 +74,7 @@ func TestApplyEKS(t *testing.T) {
 	}, {
 		name:    "associations may give nothing once the agent is removed",
 		entries: []Entry{Destroy("aws_eks_addon.a", Object{"cluster_name": "shop", "addon_name": "eks-pod-identity-agent"})},
-		want: func(_ *snapshot.Account, c *outcome) {
-			c.Association, c.CNIRole = snapshot.Unknown[snapshot.Association](), snapshot.Lookup[string]{}
-		},
-		notes: []string{"removes the Pod Identity agent"},
+		notes:   []string{"removes the Pod Identity agent"},
 	}, {
 		name: "a cluster that is looked up late is known by its name",
 		entries: []Entry{

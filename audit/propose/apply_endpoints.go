@@ -41,6 +41,7 @@ func (a *applier) putPolicyOfEndpoint(r *tfplan.Resource, id string) {
 		a.doubt(r, id, "gives a VPC endpoint a policy that is sensitive or known only after apply.", scanAfterApply)
 	case id != "":
 		a.setEndpointPolicy(id, document)
+		a.attachAssumptionsTo(id)
 	case document != "":
 		a.doubt(r, wholeAccount, "puts a policy on a new VPC endpoint, which the controller's calls may go through.", scanAfterApply)
 	}

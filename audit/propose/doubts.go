@@ -11,6 +11,11 @@ import (
 	"github.com/karpaudit/karpaudit/internal/tfplan"
 )
 
+const (
+	notApplied = "changes, and Karpenter may depend on it. What it manages was judged as it is now."
+	reviewIt   = "Review the change, and waive this finding if it is harmless."
+)
+
 // doubt records that what r does to a subject cannot be told. The message follows r's address.
 func (a *applier) doubt(r *tfplan.Resource, subject, message, remedy string) {
 	a.doubtAt(r.Address, subject, message, remedy)
@@ -28,8 +33,7 @@ func doubtAbout(address, subject, message, remedy string) install.Doubt {
 func (a *applier) doubtUnsupported() {
 	for _, r := range a.plan.Unsupported {
 		if !r.IsOrganizationPolicy() && a.accountOf(r) == a.account.ID {
-			a.doubt(r, wholeAccount, "changes, and Karpenter may depend on it. What it manages was judged as it is now.",
-				"Review the change, and waive this finding if it is harmless. For a stack, judge its template with --policy ROLE=FILE.")
+			a.doubt(r, wholeAccount, notApplied, reviewIt+" For a stack, judge its template with --policy ROLE=FILE.")
 		}
 	}
 }
@@ -37,7 +41,33 @@ func (a *applier) doubtUnsupported() {
 // doubtKey covers replica and external keys.
 func (a *applier) doubtKey(r *tfplan.Resource) {
 	if arn := r.Before.TextOf("arn"); arn != "" {
-		a.doubt(r, arn, "changes a key of the nodes' disks, which was judged as it is now.", "Review the change, and waive this finding if it is harmless.")
+		a.doubt(r, arn, notApplied, reviewIt)
+	}
+}
+
+// doubtImage covers an AMI, and a parameter that names one. A node class may select another in its place.
+func (a *applier) doubtImage(r *tfplan.Resource) {
+	if id := cmp.Or(r.Before.TextOf("id"), r.Before.TextOf("arn")); id != "" {
+		a.doubt(r, id, "is destroyed, and Karpenter launches with it.", "Check that every node class will still select an AMI, then waive this finding.")
+	}
+}
+
+// doubtAgents comes after the handlers, since the plan may also move a pod off Pod Identity.
+func (a *applier) doubtAgents(removedAddons []*tfplan.Resource) {
+	for _, r := range removedAddons {
+		if r.Before.TextOf("addon_name") != snapshot.AgentAddon {
+			continue
+		}
+		cluster := a.cluster(r, r.Before.TextOf("cluster_name"))
+		if cluster == nil {
+			continue
+		}
+		for _, association := range cluster.Associations {
+			if role := association.Value.ActingRole(); role != "" {
+				a.doubt(r, role, "removes the Pod Identity agent of "+cluster.name+". Unless one is installed in another way, no association gives credentials.",
+					"Set preserve = true and apply that first, or waive this finding if another agent takes over.")
+			}
+		}
 	}
 }
 

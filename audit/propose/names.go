@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/karpaudit/karpaudit/audit/iam"
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/tfplan"
@@ -155,8 +156,17 @@ func (a *applier) document(r *tfplan.Resource, attribute string) string {
 	text := a.renderer.Render(r, attribute)
 	if text == "" {
 		a.warnUnknown(r, attribute)
-	} else if strings.Contains(text, tfplan.UnknownValue) {
+		return ""
+	}
+	if strings.Contains(text, tfplan.UnknownValue) {
 		a.warnUnknown(r, "a part of "+attribute)
+	}
+	if a.plan.MayAlterDocument(r, attribute) {
+		a.pendingAssumptions = append(a.pendingAssumptions, install.Doubt{
+			Cause: r.Address + "." + attribute, IsUnlikely: true,
+			Message: fmt.Sprintf("%s: %s was judged as the aws_iam_policy_document that it refers to. The plan would not show a function around that, such as replace().", r.Address, attribute),
+			Remedy:  "If there is one, build the result in the document itself, with override_policy_documents if need be. If not, there is nothing to do.",
+		})
 	}
 	return text
 }

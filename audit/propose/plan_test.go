@@ -71,10 +71,10 @@ func TestUnsupportedTypesAreInDoubt(t *testing.T) {
 	runScenarios(t, []scenario{{
 		name: "only those that change",
 		entries: []Entry{
-			Destroy("aws_cloudformation_stack.karpenter", Object{}), Create("awscc_iam_role_policy.p", Object{}),
+			Destroy("aws_cloudformation_stack.karpenter", Object{}), Create("awscc_iam_role_policy.karpenter", Object{}),
 			Unchanged("aws_organizations_policy.p", Object{}), Create("aws_s3_bucket.b", Object{}),
 		},
-		notes: []string{"aws_cloudformation_stack.karpenter changes", "awscc_iam_role_policy.p changes"},
+		notes: []string{"aws_cloudformation_stack.karpenter changes", "awscc_iam_role_policy.karpenter changes"},
 	}})
 }
 

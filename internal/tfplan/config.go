@@ -24,6 +24,7 @@ type moduleConfig struct {
 }
 
 type moduleCall struct {
+	Source      string                `json:"source"`
 	Expressions map[string]expression `json:"expressions"`
 	ForEach     expression            `json:"for_each_expression"`
 	Module      moduleConfig          `json:"module"`

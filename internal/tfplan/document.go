@@ -35,11 +35,23 @@ func (p *Plan) NewRenderer(arnOf func(*Resource) string) *Renderer {
 // the plan does not show it.
 func (d *Renderer) Render(r *Resource, attribute string) string {
 	t := d.plan.Trace(r, attribute, PolicyDocument)
-	if t.mixed {
+	if t.computed {
 		// Whatever else the expression uses may well be added to the document.
 		return ""
 	}
 	return d.renderSource(t)
+}
+
+// eksModule passes each of its documents on unchanged, in every release.
+const eksModule = "terraform-aws-modules/eks/aws"
+
+// MayAlterDocument reports whether a function could stand between r's attribute and the
+// document that Render found. The plans of doc.json and replace(doc.json, "a", "b") are the same.
+func (p *Plan) MayAlterDocument(r *Resource, attribute string) bool {
+	parent, instance := splitModule(r.Module)
+	source := p.config.module(parent).Calls[instance.Name].Source
+	isOwn := func(s Source) bool { return s.Module == r.Module }
+	return !strings.HasPrefix(source, eksModule) || !slices.ContainsFunc(p.Trace(r, attribute, PolicyDocument).Sources, isOwn)
 }
 
 // renderSource renders the one aws_iam_policy_document that t found, if it did.

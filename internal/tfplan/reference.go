@@ -33,9 +33,10 @@ type Trace struct {
 	Sources    []Source
 	// throughEach says that sources may be those of all the block's instances.
 	throughEach bool
-	// mixed says that the expression also uses something that is not a source.
-	mixed bool
-	seen  map[[3]string]bool
+	// computed says that the expression is more than a reference: it also uses something
+	// that is not a source, or uses a source twice.
+	computed bool
+	seen     map[[3]string]bool
 }
 
 // Trace finds the sources of r's unknown attribute. An empty wantedType means any.
@@ -62,6 +63,7 @@ func (t *Trace) follow(in scope, e expression, key string) {
 	for _, reference := range longest(e.references) {
 		visit := [3]string{in.module, reference, key}
 		steps := SplitSteps(reference)
+		t.computed = t.computed || t.seen[visit]
 		if t.seen[visit] || len(steps) < 2 {
 			continue
 		}
@@ -104,7 +106,7 @@ func (t *Trace) followVariable(module, name, key string) {
 	parent, instance := splitModule(module)
 	call := t.plan.config.module(parent).Calls[instance.Name]
 	argument := call.Expressions[name]
-	t.mixed = t.mixed || len(argument.references) == 0
+	t.computed = t.computed || len(argument.references) == 0
 	t.follow(scope{parent, instance.Key, call.ForEach}, argument, key)
 }
 
@@ -156,11 +158,11 @@ func (t *Trace) followResource(module string, steps []Step, n int, key string) {
 		instances = nil
 	}
 
-	t.mixed = t.mixed || len(instances) == 0
+	t.computed = t.computed || len(instances) == 0
 	for _, r := range instances {
 		switch {
 		case !r.mayBeUnknown(attribute):
-			t.mixed = true
+			t.computed = true
 		case !slices.ContainsFunc(t.Sources, func(s Source) bool { return s.Resource == r }):
 			t.Sources = append(t.Sources, Source{r, attribute})
 		}

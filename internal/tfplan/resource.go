@@ -50,6 +50,10 @@ const (
 	Subnet                  = "aws_subnet"
 	SecurityGroup           = "aws_security_group"
 	Tag                     = "aws_ec2_tag"
+	Image                   = "aws_ami"
+	CopiedImage             = "aws_ami_copy"
+	InstanceImage           = "aws_ami_from_instance"
+	Parameter               = "aws_ssm_parameter"
 )
 
 // keptAttributes lists the only attributes that are kept of a plan, by resource type.
@@ -76,6 +80,10 @@ var keptAttributes = map[string][]string{
 	Subnet:                  {"id", "tags", "tags_all"},
 	SecurityGroup:           {"id", "tags", "tags_all"},
 	Tag:                     {"resource_id", "key", "value"},
+	Image:                   {"id"},
+	CopiedImage:             {"id"},
+	InstanceImage:           {"id"},
+	Parameter:               {"arn"},
 	AccessEntry:             {"access_entry_arn", "region", "cluster_name", "principal_arn", "type"},
 	AccessPolicy:            {"region", "cluster_name", "principal_arn", "policy_arn", "access_scope"},
 	Association: {
@@ -100,6 +108,24 @@ var keptAttributes = map[string][]string{
 		"json", "minified_json", "version", "statement",
 		"source_policy_documents", "override_policy_documents", "source_json", "override_json",
 	},
+	// Of the awscc provider's resources, only the attributes that say what they bear on are kept.
+	"awscc_eks_access_entry":             {"principal_arn"},
+	"awscc_eks_addon":                    {"addon_name"},
+	"awscc_eks_cluster":                  {"name"},
+	"awscc_eks_nodegroup":                {"node_role"},
+	"awscc_eks_pod_identity_association": {"role_arn", "service_account"},
+	"awscc_events_rule":                  {"targets"},
+	"awscc_iam_instance_profile":         {"instance_profile_name", "roles"},
+	"awscc_iam_managed_policy":           {"managed_policy_name", "roles"},
+	"awscc_iam_oidc_provider":            {"url"},
+	"awscc_iam_role":                     {"role_name"},
+	"awscc_iam_role_policy":              {"role_name"},
+	"awscc_iam_service_linked_role":      {"aws_service_name"},
+	"awscc_kms_alias":                    {"target_key_id"},
+	"awscc_kms_key":                      {"key_id"},
+	"awscc_kms_replica_key":              {"key_id"},
+	"awscc_sqs_queue":                    {"queue_name"},
+	"awscc_sqs_queue_inline_policy":      {"queue"},
 }
 
 var errUnknownAction = errors.New("the plan holds an action that this release does not know; upgrade karpaudit")

@@ -17,7 +17,7 @@ const (
 var (
 	// unsupportedTypes can change what is audited, but their values are not read.
 	unsupportedTypes = regexp.MustCompile(
-		`^(aws_(cloudformation_stack|organizations_policy|organizations_account|controltower_control|ec2_instance_metadata_defaults)|awscc_(iam|eks|sqs|events|kms|organizations)_)\w*$`)
+		`^(aws_(cloudformation_stack|organizations_policy|organizations_account|controltower_control|ec2_instance_metadata_defaults)|awscc_organizations_)\w*$`)
 
 	anyTemplate = regexp.MustCompile(`AWS::\w+::`)
 	// relevantTemplate also matches one that may bring in others, or that is out of sight.

@@ -3,7 +3,8 @@
 # description: |
 #   It changes something that Karpenter depends on in a way that a plan does not spell
 #   out, such as through a CloudFormation stack, or by steps that Terraform takes in no
-#   set order. The finding is always unknown.
+#   set order. The finding is always unknown. It is low for a policy that is taken from a
+#   document which is read during apply: a plan hides any function around the document.
 # custom:
 #   severity: high
 #   controls: [CM-4]
@@ -15,6 +16,7 @@ import data.lib.check
 
 checks := check.or_pass(_findings) if input.plan
 
-_findings contains {"status": "unknown", "cause": doubt.cause, "message": doubt.message, "remedy": doubt.remedy} if {
+_findings contains object.union(finding, {"severity": "low" | doubt.unlikely}) if {
 	some doubt in input.change.doubts
+	finding := {"status": "unknown", "cause": doubt.cause, "message": doubt.message, "remedy": doubt.remedy}
 }
