@@ -104,3 +104,10 @@ func TestAPlanThatPutsTheQueueUnderANewKey(t *testing.T) {
 	wantNew(t, scan(t, under(admitEventBridge, accounttest.KeyStatement(c.Controller))))
 	wantNew(t, scan(t, under(accounttest.KeyStatement(c.Controller))), queueBroken)
 }
+
+func TestFixForTheKeyOfTheQueue(t *testing.T) {
+	c := newStaging()
+	key := encryptQueue(c, admitEventBridge, accounttest.KeyStatement(c.ARN("iam", "", "root")))
+	wantTexts(t, scan(t, offline(c)).Findings[0].Fix.Summary, "allow kms:Decrypt on "+key, "Checked")
+	wantVerdicts(t, scan(t, replace(t, offline(c)).in(t, offline(c))))
+}

@@ -23,16 +23,16 @@ type autoModeClassSpec struct {
 	PlacementGroup  *selectorTerm     `json:"placementGroupSelector"`
 	Networking      struct {
 		PublicIP *bool       `json:"associatePublicIPAddress"`
-		Others   otherFields `json:",embed"`
+		Others   otherFields `json:",embed"` //nolint:staticcheck // it does not know this option yet
 	} `json:"advancedNetworking"`
 	Storage struct {
 		KMSKeyID   string            `json:"kmsKeyID"`
 		Size       quantity.Quantity `json:"size"`
 		IOPS       int               `json:"iops"`
 		Throughput int               `json:"throughput"`
-		Others     otherFields       `json:",embed"`
+		Others     otherFields       `json:",embed"` //nolint:staticcheck // it does not know this option yet
 	} `json:"ephemeralStorage"`
-	Others otherFields `json:",embed"`
+	Others otherFields `json:",embed"` //nolint:staticcheck // it does not know this option yet
 }
 
 // otherFields are those that are not read. AWS adds fields with no new version or

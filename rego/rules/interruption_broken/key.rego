@@ -47,9 +47,9 @@ _unusable_key := _key_state(sprintf("does not exist in %s", [input.cluster.regio
 	object.get(policy, "document", "") == ""
 }
 
-_key_state(fault) := check.fail("key-state", sprintf("No message can be sent or received, because %s %s.", [_key_name, fault]), {
-	"remedy": "Restore and enable the key, or use SQS-managed encryption.",
-})
+_key_state(fault) := check.fail("key-state", message, {"remedy": "Restore and enable the key, or use SQS-managed encryption."}) if {
+	message := sprintf("No message can be sent or received, because %s %s.", [_key_name, fault])
+}
 
 _sending_faults(rules, target) := [] if {
 	not _has_usable_key

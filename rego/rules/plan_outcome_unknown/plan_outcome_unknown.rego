@@ -16,7 +16,11 @@ import data.lib.check
 
 checks := check.or_pass(_findings) if input.plan
 
-_findings contains object.union(finding, {"severity": "low" | doubt.unlikely}) if {
+_findings contains object.union(finding, _severity(doubt)) if {
 	some doubt in input.change.doubts
 	finding := {"status": "unknown", "cause": doubt.cause, "message": doubt.message, "remedy": doubt.remedy}
 }
+
+default _severity(_) := {}
+
+_severity(doubt) := {"severity": "low"} if doubt.unlikely

@@ -40,10 +40,12 @@ _findings contains check.fail(concat(":", ["region", region]), message, {"status
 	remedy := sprintf("Set AWS_REGION to %s, or remove it.", [input.cluster.region])
 }
 
+default _other_region := {"status": "fail", "effect": "It looks its cluster up there, so it exits at start or finds another."}
+
 # A controller that is given the endpoint can launch nodes in another region on purpose.
 _other_region := {"status": "unknown", "effect": "What it does there was not judged."} if {
 	input.cluster.features["cluster-lookup"] != "on"
-} else := {"status": "fail", "effect": "It looks its cluster up there, so it exits at start or finds another."}
+}
 
 _message(conflict) := sprintf(
 	concat(" ", [
