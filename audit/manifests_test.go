@@ -162,7 +162,7 @@ func TestManifestWhoseSelectorMatchesNothing(t *testing.T) {
 	for class, selectsNo := range map[string]string{
 		with("subnetSelectorTerms: [{tags: {karpenter.sh/discovery: stagign}}]"):                 "subnet",
 		with("securityGroupSelectorTerms: [{id: sg-0dead}]"):                                     "security group",
-		strings.Replace(with(""), "alias: al2023@latest", "id: ami-0dead", 1):                    "AMI",
+		strings.Replace(with("amiFamily: AL2023"), "alias: al2023@latest", "id: ami-0dead", 1):   "AMI",
 		with("subnetSelectorTerms: [{id: subnet-0dead}, {tags: {karpenter.sh/discovery: '*'}}]"): "",
 		with("subnetSelectorTerms: [{tags: {tier: not-listed}}]"):                                "",
 	} {
