@@ -167,6 +167,7 @@ linters:
           deny: *project
           allow:
             - github.com/karpaudit/karpaudit/audit$
+            - github.com/karpaudit/karpaudit/internal/heap
             - github.com/karpaudit/karpaudit/internal/keyvalue
             - github.com/karpaudit/karpaudit/internal/lists
             - github.com/karpaudit/karpaudit/internal/text

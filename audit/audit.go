@@ -29,7 +29,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 		return nil, err
 	}
 	var live *report.Report
-	if o.comparesWithLive() {
+	if a.options.comparesWithLive() {
 		// The live side is judged at the version that runs, whatever the plan is for. It
 		// goes first: were time to run out on it, its findings would count as the plan's.
 		running := a.running()
@@ -37,7 +37,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 	}
 	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))
 	if live != nil {
-		if len(o.Versions) > 0 {
+		if len(a.versions) > 0 {
 			result.NotChecked = append(result.NotChecked, comparedVersions(live)...)
 		}
 		result.CompareLive(live)
@@ -58,7 +58,7 @@ func Collect(ctx context.Context, o Options, w io.Writer) ([]report.Gap, error) 
 	// Only judging shows what the simulator must be asked.
 	simulated := lists.Filter(a.clustersOf(a.proposed), func(c *judgedCluster) bool { return c.account.Observed.SCPsUnread() })
 	a.judge(ctx, simulated, withFixes)
-	if !o.Redact {
+	if !a.options.Redact {
 		return a.gapsOf(a.live), a.live.snapshot.Write(w)
 	}
 	redacted, gaps := a.redacted(ctx, []byte(rand.Text()))
@@ -159,6 +159,7 @@ func (a *audit) read(ctx context.Context) (*snapshot.Snapshot, error) {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
+		a.options.Snapshot = nil // so that its text, which may be 100 MB, can be freed
 		return s, applyScope(s, a.options)
 	}
 	var err error

@@ -23,8 +23,9 @@ func (o Options) withTimeout(ctx context.Context) (context.Context, context.Canc
 // so that a scan which is stopped still judges what it has read.
 func (o Options) judgingContext(reading context.Context) context.Context {
 	judging, cancel := context.WithCancelCause(context.WithoutCancel(reading))
+	grace := cmp.Or(o.JudgingTime, defaultJudgingTime)
 	context.AfterFunc(reading, func() {
-		time.AfterFunc(cmp.Or(o.JudgingTime, defaultJudgingTime), func() { cancel(errOutOfTime) })
+		time.AfterFunc(grace, func() { cancel(errOutOfTime) })
 	})
 	return judging
 }

@@ -20,7 +20,7 @@ func (j *Judge) Attempts(ctx context.Context, c *install.Install) ([]Attempt, er
 		return nil, err
 	}
 	ctx = context.WithValue(ctx, sessionKey{}, newSession(&j.engine.parser, j.account.Simulations, j.resources))
-	checks, err := newEvaluator(j.grouped, j.grouped.Input(c)).run(ctx, &Rule{query: query})
+	checks, err := newEvaluator(j.grouped, c, j.grouped.Input(c)).run(ctx, &Rule{query: query})
 	if len(checks) == 0 {
 		return nil, err
 	}

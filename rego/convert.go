@@ -2,6 +2,8 @@ package rego
 
 import (
 	"bytes"
+	"iter"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -13,13 +15,28 @@ var anyText = jsontext.AllowInvalidUTF8(true)
 // toTerm converts a Go value to Rego by its JSON tags. Nil lists and maps become
 // empty ones, so that rules never meet null.
 func toTerm(v any) (*ast.Term, error) {
-	text, err := json.Marshal(v, anyText)
-	if err != nil {
-		return nil, err
-	}
-	reader := termReader{jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true)), map[string]*ast.Term{}}
-	return reader.next()
+	return termReader{new(jsontext.Decoder), map[string]*ast.Term{}}.convert(v, nil)
 }
+
+// toArray converts structs one at a time. It keeps only the given fields, or all if that is nil.
+func toArray[T any](items iter.Seq[T], fields []string) (*ast.Term, error) {
+	reader := termReader{new(jsontext.Decoder), map[string]*ast.Term{}}
+	var terms []*ast.Term
+	for item := range items {
+		term, err := reader.convert(item, fields)
+		if err != nil {
+			return nil, err
+		}
+		terms = append(terms, term)
+		// What items have in common comes back at once, and their IDs never do.
+		if len(reader.shared) > maxSharedTerms {
+			clear(reader.shared)
+		}
+	}
+	return ast.ArrayTerm(terms...), nil
+}
+
+const maxSharedTerms = 10_000
 
 // termReader builds terms from JSON, one for each distinct scalar. Nodes
 // repeat nearly all of theirs, and OPA's own reader shares none.
@@ -28,31 +45,68 @@ type termReader struct {
 	shared map[string]*ast.Term
 }
 
-func (r termReader) next() (*ast.Term, error) {
-	kind := r.PeekKind()
-	if kind != '{' && kind != '[' {
-		return r.scalar()
-	}
-	if _, err := r.ReadToken(); err != nil {
+func (r termReader) convert(v any, fields []string) (*ast.Term, error) {
+	text, err := json.Marshal(v, anyText)
+	if err != nil {
 		return nil, err
 	}
-	var items []*ast.Term
-	for r.PeekKind() != '}' && r.PeekKind() != ']' {
-		item, err := r.next()
+	r.Reset(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true))
+	return r.next(fields)
+}
+
+func (r termReader) next(fields []string) (*ast.Term, error) {
+	switch r.PeekKind() {
+	case '{':
+		return r.object(fields)
+	case '[':
+		return r.array()
+	}
+	return r.scalar()
+}
+
+func (r termReader) object(fields []string) (*ast.Term, error) {
+	var members [][2]*ast.Term
+	err := r.each(func() error {
+		name, err := r.scalar()
 		if err != nil {
-			return nil, err
+			return err
 		}
+		if fields != nil && !slices.Contains(fields, string(name.Value.(ast.String))) {
+			return r.SkipValue()
+		}
+		value, err := r.next(nil)
+		members = append(members, [2]*ast.Term{name, value})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return ast.ObjectTerm(members...), nil
+}
+
+func (r termReader) array() (*ast.Term, error) {
+	var items []*ast.Term
+	err := r.each(func() error {
+		item, err := r.next(nil)
 		items = append(items, item)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	return ast.ArrayTerm(items...), nil
+}
+
+// each calls read until the object or array that comes next has ended.
+func (r termReader) each(read func() error) error {
 	_, err := r.ReadToken()
-	if kind == '[' {
-		return ast.ArrayTerm(items...), err
+	for err == nil && r.PeekKind() != '}' && r.PeekKind() != ']' {
+		err = read()
 	}
-	members := make([][2]*ast.Term, len(items)/2)
-	for i := range members {
-		members[i] = [2]*ast.Term(items[2*i:])
+	if err == nil {
+		_, err = r.ReadToken()
 	}
-	return ast.ObjectTerm(members...), err
+	return err
 }
 
 func (r termReader) scalar() (*ast.Term, error) {

@@ -14,6 +14,7 @@ import (
 	opa "github.com/open-policy-agent/opa/v1/rego"
 
 	"github.com/karpaudit/karpaudit/audit/access"
+	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 //go:embed lib rules
@@ -35,9 +36,8 @@ type Engine struct {
 	rules    []*Rule
 	compiler *ast.Compiler
 	parser   access.Parser
-	// customSeeNeighbours is false if no custom rule can read input.account.nodes,
-	// which then need not be built a second time, node by node.
-	customSeeNeighbours bool
+	// customUse is what the custom rules read of nodes.
+	customUse nodeUse
 }
 
 // New compiles the built-in rules and the custom ones beside them.
@@ -80,9 +80,8 @@ func compile(ctx context.Context, custom []Source) (*Engine, error) {
 		}
 	}
 
-	engine := &Engine{rules: rules, compiler: compiler}
+	engine := &Engine{rules: rules, compiler: compiler, customUse: nodeUseOf(compiler, lists.Filter(rules, func(r *Rule) bool { return r.Custom }))}
 	for _, rule := range engine.rules {
-		engine.customSeeNeighbours = engine.customSeeNeighbours || (rule.Custom && readsNeighbours(compiler, rule))
 		rule.query, err = opa.New(
 			opa.Compiler(compiler),
 			opa.Query(rule.path+".checks"),

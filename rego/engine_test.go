@@ -203,6 +203,35 @@ func TestChecksOfOneCauseKeepTheWorstSeverity(t *testing.T) {
 	}
 }
 
+func TestCustomRuleIsGivenEachFieldOfANodeThatItCanRead(t *testing.T) {
+	const each = "some node in input.cluster.nodes"
+	for found, want := range map[string][]string{
+		`_found := {input.cluster.name}`:                                         {"id"},
+		`_found := {node.pool | ` + each + `; not node.tags.owner}`:              {"id", "pool", "tags"},
+		"_found contains node.arn if {\n" + each + "\nnode[\"spot\"]\n}":         {"arn", "id", "spot"},
+		`_found := {node | ` + each + `}`:                                        nil,
+		`_found := {node[key] | ` + each + `; some key in ["pool"]}`:             nil,
+		`_found := {object.get(node, "pool", "") | ` + each + `}`:                nil,
+		`_found := {other.pool | ` + each + `; other := node}`:                   nil,
+		`_found := {$"{node}" | ` + each + `}`:                                   nil,
+		`_found := {other.pool | input.cluster.nodes[_] = other}`:                nil,
+		`_found := {input.cluster.nodes[0].pool}`:                                nil,
+		`_found := {node.pool | ` + each + `; node == input.cluster.nodes[0]}`:   nil,
+		`_found := {node.pool | c := input.cluster; some node in c.nodes}`:       nil,
+		`_found := {1} if every node in input.cluster.nodes { node.spot }`:       nil,
+		`_found := {p | some key in ["nodes"]; p := input.cluster[key][_].pool}`: nil,
+		"_found := {_pool(node) | " + each + "}\n_pool(node) := node.pool":       nil,
+		`_found := data.lib.termination.blocked`:                                 nil,
+	} {
+		engine, err := New(t.Context(), custom(header+found+"\nchecks contains {\"status\": \"pass\"} if count(_found) > 0"))
+		if err != nil {
+			t.Errorf("%s: %v", found, err)
+		} else if got := engine.customUse.fields; !slices.Equal(got, want) {
+			t.Errorf("%s is given %q, want %q", found, got, want)
+		}
+	}
+}
+
 func TestCustomRuleSeesNeighboursHoweverItReachesThem(t *testing.T) {
 	for _, nodes := range []string{
 		`_nodes := input.account.nodes`,
@@ -214,11 +243,11 @@ func TestCustomRuleSeesNeighboursHoweverItReachesThem(t *testing.T) {
 		`_nodes := data.lib.others.exposed_to({"action": "ec2:RebootInstances"})`,
 	} {
 		engine, err := New(t.Context(), custom(header+nodes+"\nchecks contains {\"status\": \"pass\"} if count(_nodes) > 0"))
-		if err != nil || !engine.customSeeNeighbours {
+		if err != nil || !engine.customUse.neighbours {
 			t.Errorf("%s: would see no nodes (%v)", nodes, err)
 		}
 	}
-	if engine, err := New(t.Context(), exampleSources(t)); err != nil || engine.customSeeNeighbours {
+	if engine, err := New(t.Context(), exampleSources(t)); err != nil || engine.customUse.neighbours {
 		t.Errorf("the example needs no neighbours (%v)", err)
 	}
 }

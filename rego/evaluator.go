@@ -10,6 +10,7 @@ import (
 	opa "github.com/open-policy-agent/opa/v1/rego"
 	"github.com/open-policy-agent/opa/v1/topdown"
 
+	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/rego/input"
 )
 
@@ -22,13 +23,15 @@ type evaluator struct {
 	cache topdown.VirtualCache
 }
 
-func newEvaluator(p perspective, in input.Input) *evaluator {
-	cluster, inputErr := toTerm(in)
+func newEvaluator(p perspective, c *install.Install, in input.Input) *evaluator {
+	root, inputErr := toTerm(in)
+	nodes, nodesErr := toArray(p.Nodes(c), p.nodeFields)
 	account, accountErr := p.account()
-	e := &evaluator{view: p.View, err: errors.Join(inputErr, accountErr), cache: topdown.NewVirtualCache()}
+	e := &evaluator{view: p.View, err: errors.Join(inputErr, nodesErr, accountErr), cache: topdown.NewVirtualCache()}
 	if e.err == nil {
-		cluster.Value.(ast.Object).Insert(ast.StringTerm("account"), account)
-		e.input = cluster.Value
+		root.Get(ast.StringTerm("cluster")).Value.(ast.Object).Insert(ast.StringTerm("nodes"), nodes)
+		root.Value.(ast.Object).Insert(ast.StringTerm("account"), account)
+		e.input = root.Value
 	}
 	return e
 }

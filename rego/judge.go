@@ -31,12 +31,14 @@ type Judge struct {
 type perspective struct {
 	*input.View
 	account func() (*ast.Term, error)
+	// nodeFields are those that rules are given of a cluster's nodes, or nil for all.
+	nodeFields []string
 }
 
-func newPerspective(view *input.View, withNodes bool) perspective {
-	return perspective{view, sync.OnceValues(func() (*ast.Term, error) {
+func newPerspective(view *input.View, read nodeUse) perspective {
+	return perspective{View: view, nodeFields: read.fields, account: sync.OnceValues(func() (*ast.Term, error) {
 		account := view.Account()
-		if withNodes {
+		if read.neighbours {
 			account.Nodes = view.Neighbours()
 		}
 		return toTerm(account)
@@ -51,8 +53,8 @@ func (e *Engine) Judge(account *install.Account, context iam.Context) *Judge {
 		engine:    e,
 		account:   account.Observed,
 		resources: new(sync.Map),
-		grouped:   newPerspective(view, true),
-		eachNode:  sync.OnceValue(func() perspective { return newPerspective(view.EachNode(), e.customSeeNeighbours) }),
+		grouped:   newPerspective(view, everyUse),
+		eachNode:  sync.OnceValue(func() perspective { return newPerspective(view.EachNode(), e.customUse) }),
 	}
 }
 
@@ -60,7 +62,7 @@ func (e *Engine) Judge(account *install.Account, context iam.Context) *Judge {
 // slow, and there to show that grouping changes nothing.
 func (j *Judge) Ungrouped() *Judge {
 	ungrouped := *j
-	ungrouped.grouped = newPerspective(j.grouped.EachNode(), true)
+	ungrouped.grouped = newPerspective(j.grouped.EachNode(), everyUse)
 	return &ungrouped
 }
 
@@ -69,7 +71,10 @@ func (j *Judge) View() *input.View { return j.grouped.View }
 
 // WithFix returns a judge of the same account after a fix was added to a role.
 func (j *Judge) WithFix(account *snapshot.Account) *Judge {
-	fixed := func(p perspective) perspective { return perspective{p.WithPolicies(account), p.account} }
+	fixed := func(p perspective) perspective {
+		p.View = p.WithPolicies(account)
+		return p
+	}
 	return &Judge{
 		engine:    j.engine,
 		account:   account,
@@ -122,9 +127,9 @@ func (j *Judge) Cluster(ctx context.Context, c *install.Install, task Task) *Out
 		s.KeepSamples()
 	}
 	ctx = context.WithValue(ctx, sessionKey{}, s)
-	builtin := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in) })
-	custom := sync.OnceValue(func() *evaluator { p := j.eachNode(); return newEvaluator(p, task.input(p, c)) })
-	addedToAutoMode := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, in.WithoutEKSPolicies()) })
+	builtin := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, c, in) })
+	custom := sync.OnceValue(func() *evaluator { p := j.eachNode(); return newEvaluator(p, c, task.input(p, c)) })
+	addedToAutoMode := sync.OnceValue(func() *evaluator { return newEvaluator(j.grouped, c, in.WithoutEKSPolicies()) })
 	for _, rule := range j.engine.rules {
 		if (task.Only != nil && !task.Only(rule)) || (c.IsAutoMode() && !rule.AutoMode) {
 			continue

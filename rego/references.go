@@ -23,23 +23,3 @@ func checkReferences(compiler *ast.Compiler, module *ast.Module) (err error) {
 	}
 	return err
 }
-
-var neighbours = ast.MustParseRef("input.account.nodes")
-
-// readsNeighbours reports whether a rule, or anything that it uses, refers to the
-// account's nodes or to something that holds them.
-func readsNeighbours(compiler *ast.Compiler, rule *Rule) (reads bool) {
-	seen := map[*ast.Rule]bool{}
-	var follow func(ref ast.Ref)
-	follow = func(ref ast.Ref) {
-		reads = reads || ref.HasPrefix(neighbours) || neighbours.HasPrefix(ref.GroundPrefix())
-		for _, used := range compiler.GetRules(ref.GroundPrefix()) {
-			if !seen[used] {
-				seen[used] = true
-				ast.WalkRefs(used, func(ref ast.Ref) bool { follow(ref); return false })
-			}
-		}
-	}
-	follow(ast.MustParseRef(rule.path + ".checks"))
-	return reads
-}

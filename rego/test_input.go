@@ -3,6 +3,7 @@ package rego
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/open-policy-agent/opa/v1/ast"
 	opa "github.com/open-policy-agent/opa/v1/rego"
@@ -44,6 +45,7 @@ func inputOf(call opa.BuiltinContext, snapshotTerm, versionTerm *ast.Term) (*ast
 		view = view.EachNode()
 	}
 	in := view.Input(installs[0])
+	in.Cluster.Nodes = slices.Collect(view.Nodes(installs[0]))
 	in.Account = view.Account()
 	in.Account.Nodes = view.Neighbours()
 	return toTerm(in)

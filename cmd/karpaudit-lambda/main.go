@@ -8,9 +8,12 @@ import (
 
 	"github.com/aws/aws-lambda-go/lambda"
 	"github.com/go-json-experiment/json"
+
+	"github.com/karpaudit/karpaudit/internal/heap"
 )
 
 func main() {
+	heap.Tune()
 	f, err := newFunction(context.Background(), os.Stdout)
 	lambda.Start(handler{f, err})
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/heap"
 	"github.com/karpaudit/karpaudit/internal/text"
 )
 
@@ -26,6 +27,7 @@ type exitCode int //nolint:errname // it is an outcome, not a fault
 func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 
 func main() {
+	heap.Tune()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first Ctrl-C asks for the report so far. A second ends the program.
 	context.AfterFunc(ctx, stop)

@@ -183,7 +183,6 @@ func (v *View) cluster(c *install.Install) Cluster {
 		CNIRoleByTrust:   c.CNIRole.Source == install.FromIRSA,
 		Unread:           c.Unread(),
 		NodeCount:        len(c.Nodes.Value),
-		Nodes:            v.nodes(c),
 		LaunchTemplates:  describeResources(lists.Map(c.LaunchTemplates.Value, func(t snapshot.LaunchTemplate) snapshot.Resource { return t.Resource }), c.Region),
 		Profiles:         v.profiles(c),
 		DoubtfulProfiles: lists.Map(c.DoubtfulProfiles, func(p install.DoubtfulProfile) DoubtfulProfile { return DoubtfulProfile(p) }),

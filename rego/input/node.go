@@ -9,7 +9,6 @@ import (
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/karpenter"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
 // Node is one of Karpenter's instances.
@@ -37,15 +36,20 @@ type Node struct {
 	MissingTags map[string]string `json:"missing_tags"`
 }
 
-func (v *View) nodes(c *install.Install) []Node {
-	return lists.Map(v.alike[c], func(alike alikeNodes) Node {
-		node := v.node(c, alike.first, v.representative(c, alike), eraOf(c, alike.first))
-		node.Starting = v.resolved.Settings.IsStarting(alike.first)
-		if node.Starting && node.Profile == "" {
-			node.ProfileState = stateOf(snapshot.Unread) // EC2 shows it once it is attached
+// Nodes yields a cluster's nodes, for Cluster.Nodes. There may be too many to hold at once.
+func (v *View) Nodes(c *install.Install) iter.Seq[Node] {
+	return func(yield func(Node) bool) {
+		for _, alike := range v.alike[c] {
+			node := v.node(c, alike.first, v.representative(c, alike), eraOf(c, alike.first))
+			node.Starting = v.resolved.Settings.IsStarting(alike.first)
+			if node.Starting && node.Profile == "" {
+				node.ProfileState = stateOf(snapshot.Unread) // EC2 shows it once it is attached
+			}
+			if !yield(node) {
+				return
+			}
 		}
-		return node
-	})
+	}
 }
 
 // eraOf returns the era whose tags the controller keeps a live node to.

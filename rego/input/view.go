@@ -90,7 +90,7 @@ func (v *View) Neighbours() []Neighbour {
 	return nodes
 }
 
-// Input returns a cluster's input, but for the shared Account.
+// Input returns a cluster's input, but for its Nodes and the shared Account.
 func (v *View) Input(c *install.Install) Input {
 	in := Input{
 		Now:        v.now(),
