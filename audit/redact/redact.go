@@ -7,6 +7,10 @@
 package redact
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
+	"hash"
+	"math/rand/v2"
 	"reflect"
 	"regexp"
 	"strings"
@@ -17,13 +21,17 @@ import (
 
 // Redactor gives the pseudonyms of one key. It is not safe for concurrent use.
 type Redactor struct {
-	key []byte
+	// mac holds the key, and seeds generator.
+	mac       hash.Hash
+	generator rand.ChaCha8
 	// infixes are recognised anywhere in a word.
 	infixes []string
 	// initials stay at the start of a word, since a pattern such as 2* has nothing else to go by.
 	initials string
 	// pseudonyms and originals are each other's inverse, in lower case.
 	pseudonyms, originals map[string]string
+	// texts holds what Text has returned, since nodes repeat nearly all of theirs.
+	texts map[string]string
 }
 
 var (
@@ -43,10 +51,15 @@ func Snapshot(s *snapshot.Snapshot, key []byte) (*snapshot.Snapshot, *Redactor) 
 			infixes = append(infixes, captures(afterWildcard, text)...)
 			initials = append(initials, captures(loneInitial, text)...)
 		}
-		instances = append(instances, captures(instanceID, text)...)
+		if strings.Contains(text, "i-") {
+			instances = append(instances, captures(instanceID, text)...)
+		}
 		return text
 	})
-	r := &Redactor{key: key, initials: strings.Join(lists.Set(initials), ""), pseudonyms: map[string]string{}, originals: map[string]string{}}
+	r := &Redactor{
+		mac: hmac.New(sha256.New, key), initials: strings.Join(lists.Set(initials), ""),
+		pseudonyms: map[string]string{}, originals: map[string]string{}, texts: map[string]string{},
+	}
 	// The word Karpenter counts anywhere in a name, and no part of it may split it.
 	const product = "karpenter"
 	r.infixes = append([]string{product}, lists.Filter(lists.Set(infixes), func(infix string) bool { return !strings.Contains(product, infix) })...)
@@ -96,7 +109,7 @@ func rewrite(in reflect.Value, how treatment, convert func(treatment, string) st
 			out.Index(i).Set(rewrite(in.Index(i), how, convert))
 		}
 	case reflect.Map:
-		out.Set(reflect.MakeMap(in.Type()))
+		out.Set(reflect.MakeMapWithSize(in.Type(), in.Len()))
 		for key, value := range in.Seq2() {
 			out.SetMapIndex(rewrite(key, how.ofKeys(), convert), rewrite(value, how.ofValues(), convert))
 		}

@@ -1,7 +1,6 @@
 package redact
 
 import (
-	"crypto/hmac"
 	"crypto/sha256"
 	_ "embed"
 	"math/rand/v2"
@@ -51,6 +50,15 @@ const minPart = 3
 
 // Text replaces each word that is not in the vocabulary.
 func (r *Redactor) Text(text string) string {
+	redacted, known := r.texts[text]
+	if !known {
+		redacted = r.replaceWords(text)
+		r.texts[text] = redacted
+	}
+	return redacted
+}
+
+func (r *Redactor) replaceWords(text string) string {
 	replace := func(name string) string { return inCaseOf(name, r.pseudonym(strings.ToLower(name))) }
 	var out strings.Builder
 	end := 0
@@ -58,7 +66,11 @@ func (r *Redactor) Text(text string) string {
 		if isAddress, isWord := match[2] >= 0, match[4] >= 0; isAddress || isWord {
 			from, to := match[0], match[1]
 			out.WriteString(text[end:from])
-			out.WriteString(word.ReplaceAllStringFunc(text[from:to], replace))
+			if isWord {
+				out.WriteString(replace(text[from:to]))
+			} else {
+				out.WriteString(word.ReplaceAllStringFunc(text[from:to], replace))
+			}
 			end = to
 		}
 	}
@@ -157,9 +169,10 @@ func (r *Redactor) initialsLike(first rune, alphabet string) string {
 	return string(slices.DeleteFunc([]rune(alphabet), func(c rune) bool { return strings.ContainsRune(r.initials, c) }))
 }
 
-// random returns numbers that the key and the text decide.
+// random returns numbers that the key and the text decide. They are valid until the next call.
 func (r *Redactor) random(text string) *rand.Rand {
-	mac := hmac.New(sha256.New, r.key)
-	mac.Write([]byte(text))
-	return rand.New(rand.NewChaCha8([32]byte(mac.Sum(nil)))) //nolint:gosec // ChaCha8 is a strong generator
+	r.mac.Reset()
+	r.mac.Write([]byte(text))
+	r.generator.Seed([sha256.Size]byte(r.mac.Sum(nil)))
+	return rand.New(&r.generator) //nolint:gosec // ChaCha8 is a strong generator
 }
