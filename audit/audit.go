@@ -24,6 +24,7 @@ import (
 func Scan(ctx context.Context, o Options) (*report.Report, error) {
 	ctx, cancel := o.withTimeout(ctx)
 	defer cancel()
+	o.early = newEarlyVerdicts(o)
 	a, err := open(ctx, o)
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func Scan(ctx context.Context, o Options) (*report.Report, error) {
 		running := a.running()
 		live = a.report(running, a.judge(ctx, a.clustersOf(running), withoutFixes))
 	}
-	result := a.report(a.proposed, a.judge(ctx, a.clustersOf(a.proposed), withFixes))
+	result := a.report(a.proposed, a.judgeRemaining(ctx, a.proposed))
 	if live != nil {
 		if len(a.versions) > 0 {
 			result.NotChecked = append(result.NotChecked, comparedVersions(live)...)
@@ -82,7 +83,8 @@ type audit struct {
 	// versions holds Options.Versions, parsed.
 	versions map[string]karpenter.Range
 	resolver *install.Resolver
-	engine   *rego.Engine
+	// engine waits for the rules to be compiled. It returns nil only if open fails.
+	engine func() *rego.Engine
 	// collector is nil when a snapshot is judged.
 	collector *collect.Collector
 	// judging ends a little later than the context under which AWS is read.
@@ -128,14 +130,15 @@ func open(ctx context.Context, o Options) (*audit, error) {
 
 	// Our rules compile while AWS is read. A user's may not compile at all, and
 	// that should not take a whole scan to learn.
-	engine := sync.OnceValues(func() (*rego.Engine, error) { return newEngine(context.WithoutCancel(ctx), o.Rules) })
+	compile := sync.OnceValues(func() (*rego.Engine, error) { return newEngine(context.WithoutCancel(ctx), o.Rules) })
 	if o.Rules == nil {
-		go engine() //nolint:errcheck // the call below gets the same result
-	} else if _, err := engine(); err != nil {
+		go compile() //nolint:errcheck // the call below gets the same result
+	} else if _, err := compile(); err != nil {
 		return nil, err
 	}
 
 	a := &audit{options: o, judging: o.judgingContext(ctx), versions: versions, resolver: install.NewResolver(new(access.Parser))}
+	a.engine = func() *rego.Engine { engine, _ := compile(); return engine }
 	observed, err := a.read(ctx)
 	if err != nil {
 		return nil, err
@@ -149,7 +152,7 @@ func open(ctx context.Context, o Options) (*audit, error) {
 		return nil, err
 	}
 	a.logRoles(a.proposed)
-	a.engine, err = engine()
+	_, err = compile()
 	return a, err
 }
 
@@ -166,9 +169,10 @@ func (a *audit) read(ctx context.Context) (*snapshot.Snapshot, error) {
 	if a.collector, err = connect(ctx, a.options); err != nil {
 		return nil, err
 	}
-	return a.collector.Collect(ctx, func(s *snapshot.Snapshot, account *snapshot.Account) []snapshot.Query {
+	plan := func(s *snapshot.Snapshot, account *snapshot.Account) []snapshot.Query {
 		return a.resolver.Wanted(account, install.Settings{Now: s.TakenAt, Scope: s.Scope, ExpectsChange: a.options.saves || a.options.proposes()})
-	})
+	}
+	return a.collector.Collect(ctx, plan, func(s *snapshot.Snapshot, account *snapshot.Account) { a.judgeEarly(ctx, s, account) })
 }
 
 func connect(ctx context.Context, o Options) (*collect.Collector, error) {

@@ -38,7 +38,7 @@ func (a *audit) clustersOf(s *state) []*judgedCluster {
 	var clusters []*judgedCluster
 	for _, account := range s.accounts {
 		judge := sync.OnceValue(func() *rego.Judge {
-			judge := a.engine.Judge(account, a.options.Context)
+			judge := a.engine().Judge(account, a.options.Context)
 			if a.options.ungrouped {
 				return judge.Ungrouped()
 			}
@@ -58,7 +58,7 @@ func (a *audit) clustersOf(s *state) []*judgedCluster {
 func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes depth) []*judgedCluster {
 	confirm := a.options.Confirm
 	pending := slices.Clone(clusters)
-	for round := 1; len(pending) > 0; round++ {
+	for round := 1; ; round++ {
 		parallel.Each(runtime.GOMAXPROCS(0), pending, func(c *judgedCluster) {
 			c.Outcome = c.judge().Cluster(a.judging, c.install, rego.Task{Sample: confirm})
 			c.unanswered = len(c.Questions) > 0
@@ -71,7 +71,7 @@ func (a *audit) judge(ctx context.Context, clusters []*judgedCluster, fixes dept
 			})
 		}
 		pending = slices.DeleteFunc(pending, func(c *judgedCluster) bool { return len(c.Questions) == 0 })
-		if round == maxRounds || a.judging.Err() != nil {
+		if len(pending) == 0 || round == maxRounds || a.judging.Err() != nil {
 			break
 		}
 		if a.collector != nil {

@@ -68,6 +68,8 @@ type Options struct {
 
 	// saves says that what is read goes into a snapshot, against which a change may be judged later.
 	saves bool
+	// early is set if accounts may be judged as soon as they are read.
+	early *earlyVerdicts
 	// ungrouped has the built-in rules judge each node singly, for tests.
 	ungrouped bool
 }

@@ -36,7 +36,7 @@ func (a *audit) report(s *state, clusters []*judgedCluster) *report.Report {
 	if scope.SkipsSCPs {
 		r.NotChecked = append(r.NotChecked, report.Note{Message: "Service control policies were left out by --skip-scps."})
 	}
-	for _, rule := range a.engine.Rules() {
+	for _, rule := range a.engine().Rules() {
 		r.Rules = append(r.Rules, rule.Rule)
 	}
 	for _, c := range clusters {

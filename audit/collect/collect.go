@@ -148,7 +148,9 @@ func (c *Collector) configFor(account string) aws.Config {
 
 // Collect reads all that the planner wants in each account in scope. It fails only
 // on bad usage: a failed read is recorded, and when ctx ends it returns what it has.
-func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapshot, error) {
+//
+// Each account is given to done, which may be nil, while others are still being read.
+func (c *Collector) Collect(ctx context.Context, plan Planner, done func(*snapshot.Snapshot, *snapshot.Account)) (*snapshot.Snapshot, error) {
 	s := &snapshot.Snapshot{
 		SchemaVersion: snapshot.SchemaVersion,
 		TakenAt:       time.Now().UTC().Truncate(time.Second),
@@ -169,9 +171,12 @@ func (c *Collector) Collect(ctx context.Context, plan Planner) (*snapshot.Snapsh
 	accounts, err := parallel.Map(members, func(member snapshot.Member) (*snapshot.Account, error) {
 		slots <- struct{}{}
 		release := sync.OnceFunc(func() { <-slots })
-		defer release()
 		defer time.AfterFunc(slotTime, release).Stop()
-		return c.collectAccount(ctx, s, member, plan, release)
+		account, err := c.collectAccount(ctx, s, member, plan, release)
+		if release(); err == nil && done != nil {
+			done(s, account)
+		}
+		return account, err
 	})
 	if usageErrors := awsclient.Split(err); len(usageErrors) > 0 {
 		return nil, usageErrors[0] // every account makes the same one

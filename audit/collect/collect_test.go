@@ -246,7 +246,7 @@ func TestBadUsage(t *testing.T) {
 	} {
 		c, err := New(t.Context(), server.Config(), opts)
 		if err == nil {
-			_, err = c.Collect(t.Context(), newPlanner())
+			_, err = c.Collect(t.Context(), newPlanner(), nil)
 		}
 		wantError(t, err, mentions)
 	}

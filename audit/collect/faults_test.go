@@ -122,7 +122,7 @@ func TestHangingRegionHoldsUpNoOther(t *testing.T) {
 			cancel()
 		}
 		return wanted
-	})
+	}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -66,7 +66,7 @@ func newPlanner() Planner {
 
 func collectWith(tb testing.TB, c *Collector) *snapshot.Snapshot {
 	tb.Helper()
-	s, err := c.Collect(tb.Context(), newPlanner())
+	s, err := c.Collect(tb.Context(), newPlanner(), nil)
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -64,7 +64,7 @@ func TestClosedAccountIsAGapAndASuspendedOneIsNot(t *testing.T) {
 
 func TestOrgNeedsTheRightToListAccounts(t *testing.T) {
 	t.Parallel()
-	_, err := newTestCollector(t, serve(t, organizationAccounts()[0], deny("organizations:List*")), Options{Org: true}).Collect(t.Context(), newPlanner())
+	_, err := newTestCollector(t, serve(t, organizationAccounts()[0], deny("organizations:List*")), Options{Org: true}).Collect(t.Context(), newPlanner(), nil)
 	wantError(t, err, "organizations:ListAccounts")
 }
 

@@ -25,6 +25,8 @@ type Account struct {
 	ListedRegions []string
 	// ClosedRegions are those that an SCP closes to the scanner, and that are no gap.
 	ClosedRegions []string
+	// UsesOtherAccounts says that an install needs a key of another account.
+	UsesOtherAccounts bool
 	// Installs are ordered by region and name. A cluster's EKS Auto Mode follows its own Karpenter.
 	Installs []*Install
 	// Gaps are the failed reads that the installs depend on, and the choices that

@@ -31,7 +31,7 @@ func NewResolver(parser *access.Parser) *Resolver { return &Resolver{parser: par
 func (r *Resolver) Resolve(account *snapshot.Account, settings Settings) *Account {
 	a := r.newResolution(account, settings)
 	a.run()
-	a.result.Gaps = gap.Merge(a.result.Gaps)
+	a.result.Gaps, a.result.UsesOtherAccounts = gap.Merge(a.result.Gaps), len(a.others) > 0
 	return a.result
 }
 
