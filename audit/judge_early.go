@@ -6,7 +6,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
@@ -40,11 +39,16 @@ func (a *audit) judgeEarly(ctx context.Context, s *snapshot.Snapshot, account *s
 	if ctx.Err() != nil || a.engine() == nil {
 		return
 	}
-	alone := a.resolve(&snapshot.Snapshot{TakenAt: s.TakenAt, Scope: s.Scope, Accounts: []*snapshot.Account{account}}, a.versions, nil)
-	if slices.ContainsFunc(alone.accounts, func(resolved *install.Account) bool { return resolved.UsesOtherAccounts }) {
+	alone := *a
+	alone.collector = nil
+	alone.live = a.resolve(&snapshot.Snapshot{TakenAt: s.TakenAt, Scope: s.Scope, Accounts: []*snapshot.Account{account}}, a.versions, nil)
+	if alone.proposed = alone.live; alone.live.accounts[0].UsesOtherAccounts {
 		return
 	}
-	clusters := a.judge(ctx, a.clustersOf(alone), withFixes)
+	clusters := alone.judge(ctx, alone.clustersOf(alone.live), withFixes)
+	if slices.ContainsFunc(clusters, func(c *judgedCluster) bool { return len(c.Questions) > 0 }) {
+		return // a custom rule wants the simulator
+	}
 	early.mu.Lock()
 	defer early.mu.Unlock()
 	early.byAccount[account.ID] = clusters
