@@ -74,6 +74,8 @@ func (r regionReader) arn(service, account, resource string) string {
 // It calls nearlyDone when all that is left is to wait for the organization, whose
 // rate limit every account shares.
 func (a *accountReader) answer(ctx context.Context, account *snapshot.Account, wanted func() []snapshot.Query, nearlyDone func()) (readAny bool) {
+	ctx, endDownload := context.WithCancel(ctx)
+	defer endDownload()
 	results, running := make(chan func(*snapshot.Account)), 0
 	for {
 		for _, batch := range a.newBatches(wanted()) {

@@ -14,62 +14,63 @@ import (
 
 	"github.com/karpaudit/karpaudit/audit/iam"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
-	"github.com/karpaudit/karpaudit/internal/awsclient"
 	"github.com/karpaudit/karpaudit/internal/lists"
-	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
-// The first quickRoles cost little more than IAM's burst when read one by one. Each
-// later one waits about as long as it takes to download rolesPerRead roles with
-// their policies.
 const (
-	quickRoles   = 32
-	rolesPerRead = 12
+	// quickRoles cost little more than IAM's burst when they are read one by one.
+	quickRoles = 32
+	// singleReads at once keep IAM's rate limit busy, while the rest may yet be downloaded.
+	singleReads = 4
+	// downloadPage is small so that the first roles come soon.
+	downloadPage = 200
 )
 
-// download is all of an account's roles and own policies, fetched at once.
+// download is an account's roles and own policies, fetched in bulk. That can take
+// minutes and may be denied, so single reads go on beside it, and each role or policy
+// is taken from whichever has it first.
 type download struct {
 	rolesWanted atomic.Int64
-	// roles is keyed by lower-case name.
-	roles parallel.Memo[struct{}, map[string]roleWithARN]
-	// policies holds a snapshot.Policy by ARN, once the roles are downloaded.
-	policies sync.Map
+	start       sync.Once
+	turns       chan struct{}
+	// roles holds a roleWithARN by lower-case name, and policies a snapshot.Policy by ARN.
+	roles, policies sync.Map
 }
 
-// downloadedRole answers for a role once so many are wanted that the download is
-// the quicker way. Whatever the download lacks, even if it is denied, is left to
-// the calls for one role.
-func (a *accountReader) downloadedRole(ctx context.Context, name string) (roleWithARN, bool) {
-	if a.download.rolesWanted.Add(1) <= quickRoles {
-		return roleWithARN{}, false
+// awaitTurn holds back a single read once so many roles are wanted that the download
+// is worth starting. The download ends with ctx.
+func (a *accountReader) awaitTurn(ctx context.Context) (endTurn func()) {
+	d := &a.download
+	if d.rolesWanted.Load() <= quickRoles {
+		return func() {}
 	}
-	listed, err := a.listRoles(ctx)
-	if err != nil || int(a.download.rolesWanted.Load()-quickRoles)*rolesPerRead < len(listed) {
-		return roleWithARN{}, false
-	}
-	roles, _ := a.download.roles.Get(struct{}{}, func() (map[string]roleWithARN, error) { return a.downloadRoles(ctx) })
-	role, ok := roles[strings.ToLower(name)]
-	return role, ok
+	d.start.Do(func() {
+		d.turns = make(chan struct{}, singleReads)
+		go a.downloadAll(ctx)
+	})
+	d.turns <- struct{}{}
+	return func() { <-d.turns }
 }
 
-func (a *accountReader) downloadRoles(ctx context.Context) (map[string]roleWithARN, error) {
-	input := &awsiam.GetAccountAuthorizationDetailsInput{
-		Filter: []types.EntityType{types.EntityTypeRole, types.EntityTypeLocalManagedPolicy}, MaxItems: aws.Int32(largestPage),
-	}
-	details, err := awsclient.AllPages(ctx, awsiam.NewGetAccountAuthorizationDetailsPaginator(a.iam, input), func(page *awsiam.GetAccountAuthorizationDetailsOutput) []types.RoleDetail {
+func (a *accountReader) downloadAll(ctx context.Context) {
+	pages := awsiam.NewGetAccountAuthorizationDetailsPaginator(a.iam, &awsiam.GetAccountAuthorizationDetailsInput{
+		Filter: []types.EntityType{types.EntityTypeRole, types.EntityTypeLocalManagedPolicy}, MaxItems: aws.Int32(downloadPage),
+	})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return
+		}
 		for _, policy := range page.Policies {
 			arn := aws.ToString(policy.Arn)
 			for _, version := range lists.Filter(policy.PolicyVersionList, func(v types.PolicyVersion) bool { return v.IsDefaultVersion }) {
 				a.download.policies.Store(arn, snapshot.Policy{Name: iam.NameOf(arn), Document: decodeDocument(version.Document)})
 			}
 		}
-		return page.RoleDetailList
-	})
-	roles := make(map[string]roleWithARN, len(details))
-	for _, detail := range details {
-		roles[strings.ToLower(aws.ToString(detail.RoleName))] = roleFromDetail(detail)
+		for _, detail := range page.RoleDetailList {
+			a.download.roles.Store(strings.ToLower(aws.ToString(detail.RoleName)), roleFromDetail(detail))
+		}
 	}
-	return roles, err
 }
 
 func roleFromDetail(detail types.RoleDetail) roleWithARN {

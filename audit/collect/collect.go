@@ -15,6 +15,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	awsiam "github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/karpaudit/karpaudit/audit/gap"
@@ -67,8 +68,9 @@ type Collector struct {
 	base, own    aws.Config
 	organization *organization
 	readers      parallel.Memo[string, *accountReader]
-	// earlyRegions is nil unless the regions were asked for at the start.
+	// earlyRegions and earlyRoles are nil unless they were asked for at the start.
 	earlyRegions func() regionListing
+	earlyRoles   func() ([]snapshot.ListedRole, error)
 	// callersRole holds the ARN, with its path, of the role that the credentials are for.
 	callersRole parallel.Memo[string, string]
 	// awsPolicies holds AWS's managed policies by ARN: all accounts have the same.
@@ -98,12 +100,26 @@ func newCollector(ctx context.Context, cfg aws.Config, opts Options, retry awscl
 	c := &Collector{opts: opts, client: client, base: client.Base(cfg)}
 	c.own = awsclient.WithLog(client.ForAccount(c.base, cfg.Credentials), opts.Log)
 	c.organization = c.newOrganization(c.own)
-	c.listRegionsEarly(ctx)
+	c.listEarly(ctx)
 	var err error
 	if c.caller, err = awsclient.Identify(ctx, c.own); err != nil {
 		return nil, err
 	}
 	return c, nil
+}
+
+// listEarly saves a round trip in a scan of the caller's own account: its regions and
+// roles can be listed before STS has said which account that is.
+func (c *Collector) listEarly(ctx context.Context) {
+	if o := c.opts; o.Org || len(o.Accounts)+len(o.Members) > 0 {
+		return
+	}
+	c.earlyRoles = sync.OnceValues(func() ([]snapshot.ListedRole, error) { return listRoles(ctx, awsiam.NewFromConfig(c.own)) })
+	go c.earlyRoles() //nolint:errcheck // whoever needs the roles gets the same result
+	if len(c.opts.Regions) == 0 {
+		c.earlyRegions = sync.OnceValue(func() regionListing { return listRegions(ctx, c.own) })
+		go c.earlyRegions()
+	}
 }
 
 var accountPattern = regexp.MustCompile(`^\d{12}$`)

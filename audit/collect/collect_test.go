@@ -144,39 +144,38 @@ func queriesFor(kind snapshot.QueryKind, names ...string) []snapshot.Query {
 	return lists.Map(names, func(name string) snapshot.Query { return snapshot.Query{Kind: kind, Name: name} })
 }
 
-func TestManyRolesAreDownloadedWhereThatIsQuicker(t *testing.T) {
+func TestManyRolesComeFromTheDownloadOrSinglyWhicheverIsFirst(t *testing.T) {
 	t.Parallel()
 	const download = "iam:GetAccountAuthorizationDetails"
 	for name, test := range map[string]struct {
-		bystanders, downloads int
-		faults                []awstest.Fault
+		faults   []awstest.Fault
+		finished bool
 	}{
-		"few others":  {downloads: 1},
-		"denied":      {downloads: 1, faults: []awstest.Fault{deny(download)}},
-		"many others": {bystanders: 200},
+		"finished": {finished: true},
+		"racing":   {},
+		"denied":   {faults: []awstest.Fault{deny(download)}},
+		"silent":   {faults: []awstest.Fault{{Kind: awstest.Hang, Action: download}}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			want := fullAccount()
-			roles, policies := queriesFor(snapshot.RoleQuery, lists.Keys(want.Roles)...), queriesFor(snapshot.PolicyQuery, lists.Keys(want.Policies)...)
-			for n := range test.bystanders {
-				want.PutRole(fmt.Sprint("app-", n), "{}", "{}")
-			}
+			queries := append(queriesFor(snapshot.RoleQuery, lists.Keys(want.Roles)...), queriesFor(snapshot.PolicyQuery, lists.Keys(want.Policies)...)...)
 			server := serve(t, want, test.faults...)
 			c, got, expected := newTestCollector(t, server, Options{}), want.Unobserved(), want.Unobserved()
 			reader, err := c.reader(t.Context(), testAccount)
 			if err != nil {
 				t.Fatal(err)
 			}
-			reader.download.rolesWanted.Store(quickRoles + int64(len(roles)/rolesPerRead))
-			c.Read(t.Context(), got, roles)
-			c.Read(t.Context(), got, policies)
-			for _, query := range append(roles, policies...) {
+			reader.download.rolesWanted.Store(quickRoles)
+			if test.finished {
+				reader.downloadAll(t.Context())
+			}
+			c.Read(t.Context(), got, queries)
+			for _, query := range queries {
 				want.Answer(expected, query)
 			}
 			same(t, "account", expected, got)
-			same(t, "downloads", test.downloads, len(server.Calls(download)))
-			same(t, "roles were read singly", name != "few others", len(server.Calls("iam:GetRole")) > 0)
+			same(t, "roles were read singly", !test.finished, len(server.Calls("iam:GetRole")) > 0)
 		})
 	}
 }

@@ -27,6 +27,7 @@ type policyVersions struct {
 
 // policy reads a managed policy's default version.
 func (a *accountReader) policy(ctx context.Context, arn string) snapshot.Lookup[snapshot.Policy] {
+	defer a.awaitTurn(ctx)()
 	for _, known := range []*sync.Map{&a.collector.awsPolicies, &a.download.policies} {
 		if policy, ok := known.Load(arn); ok {
 			return snapshot.Have(policy.(snapshot.Policy)) //nolint:forcetypeassert // the maps hold only policies

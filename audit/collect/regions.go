@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -102,15 +101,6 @@ type regionListing struct {
 func listRegions(ctx context.Context, cfg aws.Config) regionListing {
 	out, err := ec2.NewFromConfig(cfg).DescribeRegions(ctx, &ec2.DescribeRegionsInput{AllRegions: aws.Bool(true)})
 	return regionListing{cfg.Region, out, err}
-}
-
-// listRegionsEarly saves a round trip in a scan of the caller's whole account: its
-// regions can be listed before STS has said which account that is.
-func (c *Collector) listRegionsEarly(ctx context.Context) {
-	if o := c.opts; !o.Org && len(o.Accounts)+len(o.Members)+len(o.Regions) == 0 {
-		c.earlyRegions = sync.OnceValue(func() regionListing { return listRegions(ctx, c.own) })
-		go c.earlyRegions()
-	}
 }
 
 // describeRegions asks the home region and, if that is locked, down or slow,

@@ -61,24 +61,31 @@ func iamTags(list []types.Tag) snapshot.Lookup[snapshot.Tags] {
 }
 
 func (a *accountReader) listRoles(ctx context.Context) ([]snapshot.ListedRole, error) {
-	return a.roleList.Get(struct{}{}, func() ([]snapshot.ListedRole, error) {
-		pages := awsiam.NewListRolesPaginator(a.iam, &awsiam.ListRolesInput{MaxItems: aws.Int32(largestPage)})
-		roles, err := awsclient.AllPages(ctx, pages, func(page *awsiam.ListRolesOutput) []snapshot.ListedRole {
-			return lists.Map(page.Roles, func(role types.Role) snapshot.ListedRole {
-				return snapshot.ListedRole{ARN: aws.ToString(role.Arn), Trust: decodeDocument(role.AssumeRolePolicyDocument)}
-			})
+	if early := a.collector.earlyRoles; early != nil && a.id == a.collector.caller.AccountID {
+		return early()
+	}
+	return a.roleList.Get(struct{}{}, func() ([]snapshot.ListedRole, error) { return listRoles(ctx, a.iam) })
+}
+
+func listRoles(ctx context.Context, client *awsiam.Client) ([]snapshot.ListedRole, error) {
+	pages := awsiam.NewListRolesPaginator(client, &awsiam.ListRolesInput{MaxItems: aws.Int32(largestPage)})
+	roles, err := awsclient.AllPages(ctx, pages, func(page *awsiam.ListRolesOutput) []snapshot.ListedRole {
+		return lists.Map(page.Roles, func(role types.Role) snapshot.ListedRole {
+			return snapshot.ListedRole{ARN: aws.ToString(role.Arn), Trust: decodeDocument(role.AssumeRolePolicyDocument)}
 		})
-		slices.SortFunc(roles, func(x, y snapshot.ListedRole) int { return cmp.Compare(x.ARN, y.ARN) })
-		return roles, err
 	})
+	slices.SortFunc(roles, func(x, y snapshot.ListedRole) int { return cmp.Compare(x.ARN, y.ARN) })
+	return roles, err
 }
 
 // role reads a role with the names of its policies and its inline documents. The
 // ARN is empty if the role was not found.
 func (a *accountReader) role(ctx context.Context, name string) roleWithARN {
 	role, _ := a.roles.Get(strings.ToLower(name), func() (roleWithARN, error) {
-		if downloaded, ok := a.downloadedRole(ctx, name); ok {
-			return downloaded, nil
+		a.download.rolesWanted.Add(1)
+		defer a.awaitTurn(ctx)()
+		if downloaded, ok := a.download.roles.Load(strings.ToLower(name)); ok {
+			return downloaded.(roleWithARN), nil //nolint:forcetypeassert // the map holds only roles
 		}
 		var role roleWithARN
 		var attached snapshot.Lookup[[]string]

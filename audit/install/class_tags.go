@@ -55,8 +55,10 @@ func templateTags(newestFirst []snapshot.LaunchTemplate) (map[string]string, boo
 
 func tagsFromTemplate(requested map[string]string, nodes []*snapshot.Instance) ClassTags {
 	tags := ClassTags{Source: FromLaunchTemplate, Requested: requested}
-	for key, count := range countUserTags(nodes) {
-		if count == len(nodes) && !hasTag(requested, key) {
+	// A key that every node has is among the first one's.
+	for key := range countUserTags(nodes[:min(len(nodes), 1)]) {
+		lacksIt := func(node *snapshot.Instance) bool { _, has := node.Tags[key]; return !has || !isUsersTag(node, key) }
+		if !hasTag(requested, key) && !slices.ContainsFunc(nodes, lacksIt) {
 			tags.AddedAfterLaunch = append(tags.AddedAfterLaunch, key)
 		}
 	}
@@ -130,8 +132,7 @@ func (a *resolution) tagsWithoutNodes(c *cluster, class *Class) ClassTags {
 func userTagsOf(node *snapshot.Instance) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for key, value := range node.Tags {
-			byUser := karpenter.IsUserTag(key) || (key == karpenter.NameTag && !hasDefaultName(node))
-			if byUser && !yield(key, value) {
+			if isUsersTag(node, key) && !yield(key, value) {
 				return
 			}
 		}
@@ -143,4 +144,8 @@ func hasDefaultName(node *snapshot.Instance) bool {
 	host, _, _ := strings.Cut(name, ".")
 	privateHost, _, _ := strings.Cut(node.PrivateDNSName, ".")
 	return host == node.ID || host == privateHost || strings.HasPrefix(name, karpenter.ProvisionerTag+"/")
+}
+
+func isUsersTag(node *snapshot.Instance, key string) bool {
+	return karpenter.IsUserTag(key) || (key == karpenter.NameTag && !hasDefaultName(node))
 }

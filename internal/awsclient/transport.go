@@ -123,9 +123,9 @@ func (t *transport) pace(ctx context.Context, in middleware.FinalizeInput, next 
 	limiter, _ := t.buckets.Get(bucket{awsmiddleware.GetRegion(ctx), name}, func() (*rate.Limiter, error) {
 		return rate.NewLimiter(perSecond, burst), nil
 	})
-	if currentAction(ctx) == "iam:ListRoles" {
-		// Its pages come one after another and much waits for the last, so it takes
-		// its token ahead of the calls that are queued.
+	if action := currentAction(ctx); action == "iam:ListRoles" || action == "iam:GetAccountAuthorizationDetails" {
+		// Their pages come one after another and much waits for them, so they take
+		// their token ahead of the calls that are queued.
 		limiter.Reserve()
 	} else if err := limiter.Wait(ctx); err != nil {
 		if ctx.Err() == nil {

@@ -1,12 +1,14 @@
 package input
 
 import (
+	"runtime"
 	"slices"
 	"strconv"
 
 	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/parallel"
 )
 
 // alikeNodes get the same answer from IAM and from the built-in rules, so that
@@ -37,21 +39,32 @@ func (u *uniqueSignatures) ofLaunch(Launch, map[string]Resource) []byte {
 	return []byte(strconv.Itoa(u.launches))
 }
 
-func (v *View) group(signatures signatures) {
+func (v *View) group(newSignatures func() signatures) {
+	groups, ofLaunches := groupEachInstall(v.resolved.Installs, newSignatures), newSignatures()
 	v.alike = map[*install.Install][]alikeNodes{}
 	v.launches = map[*install.Install][]Launch{}
 	v.members = map[string][]string{}
 	v.profilesInUse = map[string]bool{}
-	for _, c := range v.resolved.Installs {
-		v.alike[c] = groupNodes(c, signatures)
+	for i, c := range v.resolved.Installs {
+		v.alike[c] = groups[i]
 		for _, alike := range v.alike[c] {
 			v.members[alike.first.ID] = alike.ids
 			v.profilesInUse[alike.first.Profile] = true
 		}
 		if !c.OutOfScope {
-			v.launches[c] = v.groupLaunches(c, signatures)
+			v.launches[c] = v.groupLaunches(c, ofLaunches)
 		}
 	}
+}
+
+// groupEachInstall shares the installs out among the cores. Signatures serve one goroutine.
+func groupEachInstall(installs []*install.Install, newSignatures func() signatures) [][]alikeNodes {
+	shares := slices.Collect(slices.Chunk(installs, len(installs)/runtime.GOMAXPROCS(0)+1))
+	groups, _ := parallel.Map(shares, func(share []*install.Install) ([][]alikeNodes, error) {
+		signatures := newSignatures()
+		return lists.Map(share, func(c *install.Install) []alikeNodes { return groupNodes(c, signatures) }), nil
+	})
+	return slices.Concat(groups...)
 }
 
 func groupNodes(c *install.Install, signatures signatures) []alikeNodes {

@@ -28,12 +28,12 @@ type policySignatures struct {
 	buf  bytes.Buffer
 }
 
-func newPolicySignatures(v *View) *policySignatures {
+func newPolicySignatures(v *View, policies []*iam.Policy) *policySignatures {
 	ownership := map[string]bool{karpenter.OwnedValue: true}
 	for _, c := range v.resolved.Installs {
 		ownership[c.NameSetting] = true
 	}
-	return &policySignatures{view: v, classifier: iam.NewClassifier(v.allPolicies()), scpsUnread: v.account.SCPsUnread(), ownership: ownership}
+	return &policySignatures{view: v, classifier: iam.NewClassifier(policies), scpsUnread: v.account.SCPsUnread(), ownership: ownership}
 }
 
 // ofNode works on the instance, because building a Node for each of a large fleet

@@ -30,7 +30,8 @@ type View struct {
 // so are launches.
 func NewView(account *install.Account, context iam.Context, parser *access.Parser) *View {
 	v := &View{resolved: account, account: account.Observed, context: context, parser: parser}
-	v.group(newPolicySignatures(v))
+	policies := v.allPolicies()
+	v.group(func() signatures { return newPolicySignatures(v, policies) })
 	return v
 }
 
@@ -38,7 +39,7 @@ func NewView(account *install.Account, context iam.Context, parser *access.Parse
 // may look at more of one than IAM does.
 func (v *View) EachNode() *View {
 	each := *v
-	each.group(new(uniqueSignatures))
+	each.group(func() signatures { return new(uniqueSignatures) })
 	return &each
 }
 

@@ -35,9 +35,9 @@ _findings contains check.fail("unknown-version", message, details) if {
 }
 
 # What a running version lacks would show as a refusal. Nothing vouches for one that is yet to run.
-_severity_of_unknown_version := "medium" if {
-	input.karpenter.source in {"flag", "proposed"}
-} else := "low"
+default _severity_of_unknown_version := "low"
+
+_severity_of_unknown_version := "medium" if input.karpenter.source in {"flag", "proposed"}
 
 # Another rule reports these.
 _denied_at_any_version(action) if {
