@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/karpaudit/karpaudit/audit/karpenter"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/accounttest"
 	"github.com/karpaudit/karpaudit/internal/awstest"
 	"github.com/karpaudit/karpaudit/internal/lists"
@@ -80,5 +81,21 @@ func TestTheSampleOfProfilesHoldsEachRoleAndThoseInUse(t *testing.T) {
 		}) {
 			t.Errorf("%s was not read", arn)
 		}
+	}
+}
+
+func TestProfilesOfDeletedClustersNearTheQuotaAreOneSevereFinding(t *testing.T) {
+	c := newStaging()
+	for n := range 20 {
+		c.PutProfile(fmt.Sprintf("karpenter/us-east-1/ci-%d/uid/ci-%[1]d_1", n), "", 9*accounttest.Day, nil)
+	}
+	for n := len(c.Profiles); n < 950; n++ {
+		c.PutProfile(fmt.Sprint("other-", n), "", accounttest.Day, nil)
+	}
+	c.ProfileQuota = snapshot.Have(1000)
+	r := scan(t, Options{Snapshot: &File{Text: c.File()}})
+	severe := lists.Filter(r.Findings, func(f report.Finding) bool { return f.Severity != report.Low })
+	if len(r.Findings) != 21 || len(severe) != 1 || severe[0].Cluster != c.Name || !strings.Contains(severe[0].Message, "have left 20") {
+		t.Errorf("of %d findings, these are severe: %+v", len(r.Findings), severe)
 	}
 }

@@ -2,6 +2,7 @@ package input
 
 import (
 	"github.com/karpaudit/karpaudit/audit/install"
+	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 )
 
@@ -15,10 +16,16 @@ type Peer struct {
 	Queue      string `json:"queue"`
 	// NodeRoles holds the ARNs of its node roles.
 	NodeRoles []string `json:"node_roles"`
+	// LeftProfiles counts its instance profiles if neither the cluster nor a controller exists.
+	LeftProfiles int `json:"left_profiles"`
 }
 
 func (v *View) peers() []Peer {
 	return lists.Map(v.ownControllers(), func(in *install.Install) Peer {
-		return Peer{Name: in.NameSetting, Region: in.Region, Controller: in.Controller.Value, Queue: in.Queue.Value.ARN, NodeRoles: in.NodeRoles.Value}
+		peer := Peer{Name: in.NameSetting, Region: in.Region, Controller: in.Controller.Value, Queue: in.Queue.Value.ARN, NodeRoles: in.NodeRoles.Value}
+		if in.EKS.State == snapshot.Absent && in.Controller.State == snapshot.Absent {
+			peer.LeftProfiles = len(in.Profiles.Value) + len(in.SkippedProfiles)
+		}
+		return peer
 	})
 }

@@ -34,7 +34,13 @@ _tagged := [
 # it can terminate the other's nodes is still reported, since those are known resources.
 _sharing := [peer | some peer in input.account.clusters; peer.controller == input.cluster.controller.role]
 
-_served := {input.cluster.name} | {peer.name | some peer in _sharing}
+_served := {input.cluster.name} | {peer.name | some peer in _sharing; _is_named(peer.name)}
+
+# A grant can be limited to a name only if a policy or tag spells it out. Leaving out the
+# other names keeps the cost of a search from growing with the clusters that share a role.
+_is_named(name) if contains(_controller_text, lower(name))
+
+_controller_text := lower(json.marshal(input.controller))
 
 # A user's own tag, such as ClusterName, names the cluster as well as Karpenter's do.
 _owner_keys := array.concat(input.karpenter.ownership.owner_keys, ["*cluster", "*clustername", "*cluster?name"])
@@ -57,6 +63,7 @@ _own_queue_names contains text.name(input.cluster.queue.arn)
 _own_queue_names contains text.name(peer.queue) if {
 	some peer in _sharing
 	peer.queue != ""
+	_is_named(text.name(peer.queue))
 }
 
 _own_queue_names contains input.cluster.granted_queue if input.cluster.granted_queue != ""

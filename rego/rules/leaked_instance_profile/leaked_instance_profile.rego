@@ -50,7 +50,9 @@ _class_tag(profile) := profile.tags[input.karpenter.tag_keys.node_class]
 _class_path(profile) := regex.find_n(`/karpenter/[^/]+/[^/]+/[^/]+/`, profile.arn, 1)[0]
 
 # By a class's tag or path, when its newest profile was made, of those past collection.
-_newest[class] := max(times) if some class, times in _creation_times
+# As an object rule it would be evaluated again for each key.
+# regal ignore:prefer-set-or-object-rule
+_newest := {class: max(times) | some class, times in _creation_times}
 
 _creation_times[class] contains time.parse_rfc3339_ns(profile.created_at) if {
 	some profile in input.cluster.profiles

@@ -1,6 +1,7 @@
 package rules.leaked_instance_profile
 
 import data.lib.check
+import data.lib.install
 import data.lib.text
 
 # Near the quota it no longer matters why a profile is unused.
@@ -10,10 +11,11 @@ _findings contains object.union(check.fail("quota", message, details), {"status"
 	not _raised_beyond_default
 	not "nodes" in input.cluster.unread
 	unused := {profile.arn | some profile in input.cluster.profiles; not profile.in_use}
-	_more_than_idle_classes(unused)
-	message := sprintf("The account has %d instance profiles, and %s %d. Karpenter made %s that no node uses. %s", [
+	_is_concerned(unused)
+	message := sprintf("The account has %d instance profiles, and %s %d. Karpenter made %s that no node uses.%s %s", [
 		used, _quota.wording, _quota.limit,
 		text.counted(count(unused), "profile"),
+		_of_deleted_clusters,
 		"At the quota a new node class gets no profile, and cannot launch.",
 	])
 	details := {
@@ -28,9 +30,24 @@ _raised_beyond_default if {
 	input.account.profile_count > _quota.limit
 }
 
-_more_than_idle_classes(unused) if count(unused) >= 10
+# A few unused profiles are those of idle classes.
+_is_concerned(unused) if count(unused) >= 10
 
-_more_than_idle_classes(_) if count(_leaked) > 0
+# Hundreds of deleted clusters may each have left one. It is the others that the quota stops.
+_is_concerned(_) if {
+	not install.gone
+	count(input.cluster.profiles) > 0
+	count(_leaked) + _left_by_deleted_clusters > 0
+}
+
+_left_by_deleted_clusters := sum([peer.left_profiles | some peer in input.account.clusters])
+
+default _of_deleted_clusters := ""
+
+_of_deleted_clusters := sprintf(" Deleted clusters have left %d or more.", [_left_by_deleted_clusters]) if {
+	not install.gone
+	_left_by_deleted_clusters > 0
+}
 
 default _quota := {"limit": 1000, "status": "unknown", "wording": "the default quota is"}
 
