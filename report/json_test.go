@@ -98,6 +98,7 @@ func TestReadNamesTheProblem(t *testing.T) {
 		"table":        {"karpaudit  platform 111122223333\n", "--format json"},
 		"OCSF":         {`[{"class_uid": 2003}]`, "--format json"},
 		"other JSON":   {`{"schemaVersion": 1, "accounts": []}`, "not a karpaudit report"},
+		"snapshot":     {`{"schemaVersion": 2, "takenAt": "2026-12-01T09:00:00Z", "accounts": []}`, "this is a snapshot"},
 		"cut":          {good[:len(good)/2], "cut short"},
 		"two reports":  {good + good, "damaged"},
 		"wrong type":   {strings.Replace(good, `"complete": false`, `"complete": "no"`, 1), "/complete"},

@@ -7,6 +7,7 @@ import (
 	"io"
 
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 const needJSON = "write one with `karpaudit scan --format json`"
@@ -21,9 +22,13 @@ func Read(data []byte) (*Report, error) {
 	var head struct {
 		SchemaVersion int         `json:"schemaVersion"`
 		Findings      *[]struct{} `json:"findings"`
+		// Only a snapshot has this, and its versions are not those of reports.
+		TakenAt jsontext.Value `json:"takenAt"`
 	}
 	err := json.Unmarshal(data, &head)
 	switch {
+	case head.TakenAt != nil:
+		return nil, errors.New("this is a snapshot, not a report: " + needJSON)
 	case head.SchemaVersion > SchemaVersion:
 		return nil, fmt.Errorf("the report has schema version %d and this release reads up to %d: upgrade karpaudit",
 			head.SchemaVersion, SchemaVersion)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -87,9 +88,25 @@ func (r request) overriddenBy(event []byte) (request, error) {
 		return r, nil
 	}
 	if err := json.Unmarshal(event, &r, json.RejectUnknownMembers(true)); err != nil {
-		return r, fmt.Errorf("the event is not valid: %w", err)
+		return r, fmt.Errorf("the event is not valid: %w", inEventTerms(err))
 	}
 	return r, nil
+}
+
+// inEventTerms words the two usual mistakes by the event's fields, and not by Go's types.
+func inEventTerms(err error) error {
+	mismatch, ok := errors.AsType[*json.SemanticError](err)
+	switch {
+	case ok && errors.Is(err, json.ErrUnknownName):
+		var known []string
+		for field := range reflect.TypeFor[request]().Fields() {
+			known = append(known, field.Tag.Get("json"))
+		}
+		return fmt.Errorf("%q is not a field; these are: %s", mismatch.JSONPointer.LastToken(), strings.Join(known, ", "))
+	case ok && mismatch.GoType == reflect.TypeFor[[]string]():
+		return fmt.Errorf("%q takes an array of strings", mismatch.JSONPointer.LastToken())
+	}
+	return err
 }
 
 // trimItems returns a new list, without the spaces that people put after commas.

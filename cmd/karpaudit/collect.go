@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"io"
 
 	"github.com/spf13/cobra"
@@ -27,6 +28,9 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
   karpaudit collect --snapshot prod.json --redact --output bug-report.json`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if out == "" {
+				return errors.New("collect needs --output FILE, or --output - for standard output")
+			}
 			options, err := flags.options()
 			if err := cmp.Or(err, out.check(flags.inputFiles(options)...)); err != nil {
 				return err
@@ -42,7 +46,6 @@ credentials, and only its owner can read it. The exit code is 3 if a read failed
 	flags.register(cmd)
 	cmd.Flags().BoolVar(&flags.Redact, "redact", false, "replace account IDs, names, resource IDs and tags, for a snapshot to share")
 	out.register(cmd)
-	cobra.CheckErr(cmd.MarkFlagRequired("output"))
 	return cmd
 }
 

@@ -43,6 +43,5 @@ broken ones. Unlike scan, it exits 0 in spite of its findings.`,
 	formatFlag(cmd, &formatName, namesOf(render.Formats())...)
 	out.register(cmd)
 	cmd.Flags().StringVar((*string)(&save), "save", "", "save the account to this `file`, to try other commands with --snapshot")
-	cmd.MarkFlagsMutuallyExclusive("save", "output")
 	return cmd
 }

@@ -2,11 +2,14 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
 	"github.com/karpaudit/karpaudit/report/render"
 )
@@ -64,21 +67,19 @@ controller's. Standard error lists what it drops.`,
 // printFixNotes says whom the statements are for, and what they leave unrepaired.
 func printFixNotes(cmd *cobra.Command, result *report.Report, fixes audit.Fixes) error {
 	stderr := cmd.ErrOrStderr()
-	for _, finding := range result.Findings {
-		if finding.Fix.Installer != "" {
-			printMessage(stderr, "%s in %s: %s", finding.Rule, finding.Cluster, finding.Fix.Installer)
-		}
+	withInstaller := lists.Filter(result.Findings, func(f report.Finding) bool { return f.Fix.Installer != "" })
+	for _, note := range notesOn(withInstaller, func(f report.Finding) string { return f.Fix.Installer }) {
+		printMessage(stderr, "%s", note)
 	}
 	for _, fix := range fixes {
 		printMessage(stderr, "these statements are for %s", fix.Role)
 	}
-	for _, finding := range result.Findings {
-		if finding.Status == report.Fail && len(finding.Fix.Statements) == 0 {
-			printMessage(stderr, "not covered: %s in %s: %s", finding.Rule, finding.Cluster, finding.Fix.Summary)
-		}
+	left := lists.Filter(result.Findings, func(f report.Finding) bool { return f.Status == report.Fail && len(f.Fix.Statements) == 0 })
+	for _, note := range notesOn(left, func(f report.Finding) string { return f.Fix.Summary }) {
+		printMessage(stderr, "not covered: %s", note)
 	}
 	if result.Summary.Unknown > 0 {
-		printMessage(stderr, "not covered: %d findings are unknown; karpaudit scan says why", result.Summary.Unknown)
+		printMessage(stderr, "not covered: %s; karpaudit scan says why", text.Plural(result.Summary.Unknown, "unknown finding"))
 	}
 	if len(result.Gaps) == 0 && !result.FoundKarpenter() {
 		printMessage(stderr, "no Karpenter was found")
@@ -88,4 +89,22 @@ func printFixNotes(cmd *cobra.Command, result *report.Report, fixes audit.Fixes)
 		printMessage(stderr, "there is no statement to add")
 	}
 	return printGaps(cmd, result.Gaps)
+}
+
+// notesOn gives each text once for a cluster, after the rules that it is about, in the
+// findings' order. One outdated policy often causes many findings with the same advice.
+func notesOn(findings []report.Finding, textOf func(report.Finding) string) []string {
+	type note struct{ cluster, text string }
+	var notes []note
+	rules := map[note][]string{}
+	for _, f := range findings {
+		n := note{f.Cluster, textOf(f)}
+		if rules[n] == nil {
+			notes = append(notes, n)
+		}
+		rules[n] = append(rules[n], f.Rule)
+	}
+	return lists.Map(notes, func(n note) string {
+		return fmt.Sprintf("%s in %s: %s", text.List(lists.Set(rules[n]), "and"), n.cluster, n.text)
+	})
 }

@@ -41,19 +41,18 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.KubeContexts, "kube-context", nil, "read this kubeconfig `context`; repeatable (default: each EKS cluster with an access entry)")
 	flags.BoolVar(&f.SkipKubernetes, "skip-kubernetes", false, "read no Kubernetes API")
 	flags.Var(&f.snapshot, "snapshot", "judge this `file` from karpaudit collect, not AWS")
-	flags.StringArrayVar(&f.policies, "policy", nil, "judge as if `ROLE=FILE` were the role's only policy; repeatable")
-	flags.StringArrayVar(&f.addedPolicies, "add-policy", nil, "judge as if the role also had `ROLE=FILE`; repeatable")
+	flags.StringArrayVar(&f.policies, "policy", nil, "judge as if the file were the role's only policy, as `ROLE=FILE`; repeatable")
+	flags.StringArrayVar(&f.addedPolicies, "add-policy", nil, "judge as if the role also had the policy in the file, as `ROLE=FILE`; repeatable")
 	flags.Var(&f.plan, "plan", "judge the account after this `file` from terraform show -json, or - for standard input")
-	flags.StringArrayVar(&f.manifests, "manifests", nil, "judge as if the objects in this file, folder or - were applied (`path`); repeatable")
-	flags.BoolVar(&f.Org, "org", false, "every active account of the organization")
-	flags.StringSliceVar(&f.Accounts, "account", nil, "this account `ID`; repeatable")
+	flags.StringArrayVar(&f.manifests, "manifests", nil, "judge as if the Kubernetes objects at this `path` (a file, a folder or -) were applied; repeatable")
+	flags.BoolVar(&f.Org, "org", false, "scan every active account of the organization")
+	flags.StringSliceVar(&f.Accounts, "account", nil, "scan this account `ID`; repeatable")
 	flags.StringVar(&f.AssumeRole, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
 	flags.StringVar(&f.ExternalID, "external-id", "", "external `ID` that the assumed role asks for")
 	flags.Var(&f.rules, "rules", "also run the Rego rules in this `folder`")
 	flags.DurationVar(&f.Timeout, "timeout", 0, "stop after this long, such as 90s, and report what was read and judged by then")
 	flags.Var(&f.config, configFlag, "take the flags that are not given from this YAML `file`")
 	flags.BoolVar(&f.debug, "debug", false, "log each call, and why each role was chosen, to standard error")
-	cmd.MarkFlagsMutuallyExclusive("org", "account")
 	cmd.PreRunE = refuseEmptyFlags
 }
 
@@ -63,6 +62,25 @@ func refuseEmptyFlags(cmd *cobra.Command, _ []string) error {
 	for _, name := range []string{"profile", "region", "cluster", "account", "kube-context", "output"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil && flag.Changed && strings.Trim(flag.Value.String(), "[]") == "" {
 			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	return nil
+}
+
+// conflictingFlags lists the flags that cannot be used together, and why.
+var conflictingFlags = []struct{ first, second, reason string }{
+	{"plan", "baseline", "a plan is compared with the live account"},
+	{"manifests", "baseline", "manifests are compared with the live account"},
+	{"org", "account", "each says which accounts to scan"},
+	{"org", "kubernetes", "each prints another document"},
+	{"save", "output", "--save writes a snapshot in place of the report"},
+}
+
+// refuseConflictingFlags runs after the config file is applied, which may set one of a pair.
+func refuseConflictingFlags(cmd *cobra.Command) error {
+	for _, pair := range conflictingFlags {
+		if cmd.Flags().Changed(pair.first) && cmd.Flags().Changed(pair.second) {
+			return fmt.Errorf("--%s cannot be used with --%s, since %s", pair.first, pair.second, pair.reason)
 		}
 	}
 	return nil

@@ -38,7 +38,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := newRoot()
 	root.SetArgs(args)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
-		return cmp.Or(refuseRepeatedFlags(cmd, args), applyConfig(cmd), inferFormat(cmd))
+		return cmp.Or(refuseRepeatedFlags(cmd, args), applyConfig(cmd), refuseConflictingFlags(cmd), inferFormat(cmd))
 	}
 	root.SetOut(stdout)
 	root.SetErr(stderr)

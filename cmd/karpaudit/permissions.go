@@ -34,6 +34,5 @@ func newPermissions() *cobra.Command {
 	cmd.Flags().StringVar(&role, "assume-role", audit.DefaultRole, "`name` of the role to assume in other accounts")
 	cmd.Flags().BoolVar(&kubernetes, "kubernetes", false, "print the Kubernetes roles instead")
 	cmd.Flags().StringVar(&namespace, "namespace", "kube-system", "the `namespace` that Karpenter runs in, for --kubernetes")
-	cmd.MarkFlagsMutuallyExclusive("org", "kubernetes")
 	return cmd
 }

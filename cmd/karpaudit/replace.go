@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/karpaudit/karpaudit/audit"
+	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/report"
 	"github.com/karpaudit/karpaudit/report/render"
@@ -40,13 +41,12 @@ func runReplace(cmd *cobra.Command, options audit.Options, format audit.FixForma
 			printMessage(stderr, "%s", change)
 		}
 		if len(r.Replaces) > 0 {
-			printMessage(stderr, "attach it first, then take off %s", text.List(r.Replaces, "and"))
+			printMessage(stderr, "attach it first, then detach %s", text.List(r.Replaces, "and"))
 		}
 	}
-	for _, finding := range result.Findings {
-		if finding.Status == report.Fail && !replacements.Repairs(finding) {
-			printMessage(stderr, "not covered: %s in %s: %s", finding.Rule, finding.Cluster, finding.Message)
-		}
+	left := lists.Filter(result.Findings, func(f report.Finding) bool { return f.Status == report.Fail && !replacements.Repairs(f) })
+	for _, note := range notesOn(left, func(f report.Finding) string { return f.Message }) {
+		printMessage(stderr, "not covered: %s", note)
 	}
 	if len(replacements) == 0 {
 		printMessage(stderr, "no controller was found")

@@ -48,8 +48,6 @@ Exit codes:
 	completeFlag(cmd, "fail-on", namesOf(report.Severities()))
 	formatFlag(cmd, &s.format, namesOf(render.Formats())...)
 	s.output.register(cmd)
-	cmd.MarkFlagsMutuallyExclusive("plan", "baseline")
-	cmd.MarkFlagsMutuallyExclusive("manifests", "baseline")
 	return cmd
 }
 
@@ -83,7 +81,13 @@ func (s *scanCommand) run(cmd *cobra.Command, _ []string) error {
 	}); err != nil {
 		return err
 	}
-	return exitCode(result.ExitCode(failOn))
+	code := result.ExitCode(failOn)
+	// Otherwise a failed CI step would have nothing in its log.
+	if code != 0 && !s.output.isStdout() {
+		sentence, _ := render.Conclusion(result, failOn)
+		printMessage(cmd.ErrOrStderr(), "%s The report is in %s", sentence, s.output)
+	}
+	return exitCode(code)
 }
 
 // checkWaivers finds a misspelt rule before the scan rather than after it.

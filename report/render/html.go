@@ -65,7 +65,7 @@ func writeHTML(w io.Writer, r *report.Report, failOn report.Severity) error {
 		Permissions: missingPermissions(r),
 		Rules:       r.Rules,
 	}
-	p.Conclusion, p.Status = conclusion(r, failOn)
+	p.Conclusion, p.Status = Conclusion(r, failOn)
 	p.Sections, p.Kinds = pageSections(r)
 
 	var out strings.Builder

@@ -21,7 +21,7 @@ const (
 )
 
 func writeMarkdown(w io.Writer, r *report.Report, failOn report.Severity) error {
-	verdict, status := conclusion(r, failOn)
+	verdict, status := Conclusion(r, failOn)
 	icon := map[report.Status]string{report.Pass: "✅", report.Fail: "❌", report.Unknown: "⚠️"}[status]
 	head := text.JoinNonEmpty("\n\n",
 		"## "+icon+" karpaudit: "+verdict,

@@ -44,8 +44,8 @@ func qualifiers(r *report.Report) string {
 	return text.JoinNonEmpty(" ", proposed, compared, filter)
 }
 
-// conclusion is the report in a sentence, and the status that its exit code stands for.
-func conclusion(r *report.Report, failOn report.Severity) (string, report.Status) {
+// Conclusion is the report in a sentence, and the status that its exit code stands for.
+func Conclusion(r *report.Report, failOn report.Severity) (string, report.Status) {
 	var incomplete string
 	if len(r.Gaps) > 0 {
 		incomplete = "The scan is incomplete."

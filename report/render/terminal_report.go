@@ -48,7 +48,7 @@ func writeTerminal(w io.Writer, r *report.Report, opts Options) error {
 		term.code(4, statement)
 	}
 
-	verdict, status := conclusion(r, opts.FailOn)
+	verdict, status := Conclusion(r, opts.FailOn)
 	term.blank()
 	term.paragraph(0, styles[string(status)].bold(), verdict)
 	term.paragraph(0, plain, totals(r))
