@@ -2,6 +2,7 @@ package rego
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ const rulesPageHead = `# Rules
 
 <!-- Written from the rules' METADATA and testdata/rules by: go test ./rego -update -->
 
-Each rule runs on each cluster, and gives one finding for each cause. An entry names the rule's severity and [controls](#controls), and says if it also judges EKS Auto Mode. Each diff is from a tested example: the lines marked - are broken, and those marked + repair them. Statements are in YAML, under their Sid.
+Each rule runs on each cluster, and gives one finding for each cause. An entry names the rule's severity and [controls](#controls), and says if it also judges EKS Auto Mode. Each diff is an excerpt of a tested account, with a cluster named staging: lines marked - are broken, and those marked + repair them. It is a summary in YAML, with statements under their Sid, and not a file to apply.
 
 `
 
@@ -47,8 +48,23 @@ func ruleEntry(t *testing.T, rule *Rule) string {
 	if rule.AutoMode {
 		facts = append(facts, "Auto Mode")
 	}
-	return fmt.Sprintf("\n## %s\n\n**%s** (%s; [source](../rego/%s), [example](%s))\n\n%s\n\nFix: %s\n\n```diff\n%s```\n",
-		rule.ID, rule.Title, strings.Join(facts, "; "), rule.Source, path, rule.Description, rule.Remedy, example.Excerpt())
+	return fmt.Sprintf("\n## %s\n\n**%s** (%s; [source](../rego/%s))\n\n%s\n\nFix: %s\n\n[Example](%s): %s\n\n```diff\n%s```\n",
+		rule.ID, rule.Title, strings.Join(facts, "; "), rule.Source, rule.Description, rule.Remedy, path, caption(t, path), example.Excerpt())
+}
+
+// caption returns the comment on an example's first line.
+func caption(t *testing.T, path string) string {
+	t.Helper()
+	example, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	firstLine, _, _ := strings.Cut(string(example), "\n")
+	sentence, isComment := strings.CutPrefix(firstLine, "# ")
+	if !isComment || !strings.HasSuffix(sentence, ".") {
+		t.Errorf("%s must open with a one-line comment that says what is wrong", path)
+	}
+	return sentence
 }
 
 // nistControls holds each control that a built-in rule may name: its title, and
