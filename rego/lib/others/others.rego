@@ -15,7 +15,7 @@ own := {
 	"tagged": [_tagged],
 	"instance": [_tagged, [[{"key": "ec2:InstanceProfile", "like": profile.arn} |
 		some profile in input.cluster.profiles
-		not profile.skipped
+		_may_be_named(profile)
 	]]],
 	"launch-template": [_tagged, [[{"tag": input.karpenter.tag_keys.template_cluster, "like": name} | some name in _served]]],
 	"instance-profile": [_tagged, [[{"like": arn} | some arn in _own_profiles]]],
@@ -40,7 +40,19 @@ _served := {input.cluster.name} | {peer.name | some peer in _sharing; _is_named(
 # other names keeps the cost of a search from growing with the clusters that share a role.
 _is_named(name) if contains(_controller_text, lower(name))
 
-_controller_text := lower(json.marshal(input.controller))
+# A JSON escape, or a variable joined to more of a name, can spell any.
+_is_named(_) if _spells_indirectly
+
+_spells_indirectly if regex.match(`\\\\u00(2d|3[0-9]|[4-7])|[\w-]\$\{|\$\{[^}]*\}[\w$-]`, _controller_text)
+
+_controller_text := strings.replace_n(
+	{sprintf("${aws:principaltag/%s}", [lower(key)]): lower(value) | some key, value in input.controller.tags},
+	lower(json.marshal(input.controller)),
+)
+
+_may_be_named(profile) if not profile.skipped
+
+_may_be_named(profile) if contains(_controller_text, lower(profile.arn))
 
 # A user's own tag, such as ClusterName, names the cluster as well as Karpenter's do.
 _owner_keys := array.concat(input.karpenter.ownership.owner_keys, ["*cluster", "*clustername", "*cluster?name"])
