@@ -35,19 +35,20 @@ func (a *audit) judgeEarly(ctx context.Context, s *snapshot.Snapshot, account *s
 	}
 	early.turns <- struct{}{}
 	defer func() { <-early.turns }()
-	// A scan that is short of time must give every verdict before any fix.
 	if ctx.Err() != nil || a.engine() == nil {
 		return
 	}
 	alone := *a
-	alone.collector = nil
+	// A scan that is short of time must give every verdict before any fix, so this ends with the reading.
+	alone.collector, alone.judging = nil, ctx
 	alone.live = a.resolve(&snapshot.Snapshot{TakenAt: s.TakenAt, Scope: s.Scope, Accounts: []*snapshot.Account{account}}, a.versions, nil)
 	if alone.proposed = alone.live; alone.live.accounts[0].UsesOtherAccounts {
 		return
 	}
 	clusters := alone.judge(ctx, alone.clustersOf(alone.live), withFixes)
-	if slices.ContainsFunc(clusters, func(c *judgedCluster) bool { return len(c.Questions) > 0 }) {
-		return // a custom rule wants the simulator
+	wantsSimulator := slices.ContainsFunc(clusters, func(c *judgedCluster) bool { return len(c.Questions) > 0 })
+	if wantsSimulator || ctx.Err() != nil {
+		return
 	}
 	early.mu.Lock()
 	defer early.mu.Unlock()
