@@ -107,12 +107,17 @@ type state struct {
 // resolve is the one way from observations to installs. changes is by account ID.
 func (a *audit) resolve(s *snapshot.Snapshot, versions map[string]karpenter.Range, changes map[string]*install.Change) *state {
 	accounts, _ := parallel.Map(s.Accounts, func(account *snapshot.Account) (*install.Account, error) {
-		return a.resolver.Resolve(account, install.Settings{
-			Now: s.TakenAt, Scope: s.Scope, ReportedClusters: a.options.Clusters, Versions: versions,
-			Accounts: s.Accounts, Change: changes[account.ID],
-		}), nil
+		settings := a.settings(s)
+		settings.ReportedClusters, settings.Versions = a.options.Clusters, versions
+		settings.Accounts, settings.Change = s.Accounts, changes[account.ID]
+		return a.resolver.Resolve(account, settings), nil
 	})
 	return &state{snapshot: s, accounts: accounts, proposed: changes != nil}
+}
+
+// settings returns what every pass over a snapshot's accounts has in common.
+func (a *audit) settings(s *snapshot.Snapshot) install.Settings {
+	return install.Settings{Now: s.TakenAt, Scope: s.Scope, EveryProfile: a.options.Rules != nil && a.engine().NeedsEveryProfile()}
 }
 
 func open(ctx context.Context, o Options) (*audit, error) {
@@ -170,7 +175,9 @@ func (a *audit) read(ctx context.Context) (*snapshot.Snapshot, error) {
 		return nil, err
 	}
 	plan := func(s *snapshot.Snapshot, account *snapshot.Account) []snapshot.Query {
-		return a.resolver.Wanted(account, install.Settings{Now: s.TakenAt, Scope: s.Scope, ExpectsChange: a.options.saves || a.options.proposes()})
+		settings := a.settings(s)
+		settings.ExpectsChange = a.options.saves || a.options.proposes()
+		return a.resolver.Wanted(account, settings)
 	}
 	return a.collector.Collect(ctx, plan, func(s *snapshot.Snapshot, account *snapshot.Account) { a.judgeEarly(ctx, s, account) })
 }

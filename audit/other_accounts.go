@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"github.com/karpaudit/karpaudit/audit/install"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
 	"github.com/karpaudit/karpaudit/internal/parallel"
@@ -13,7 +12,8 @@ import (
 // readAcrossAccounts reads the keys that one account's installs use in another. KMS
 // shows a key's policy only to its own account.
 func (a *audit) readAcrossAccounts(ctx context.Context, s *snapshot.Snapshot) {
-	settings := install.Settings{Now: s.TakenAt, Scope: s.Scope, Accounts: s.Accounts}
+	settings := a.settings(s)
+	settings.Accounts = s.Accounts
 	for more := a.collector != nil && len(s.Accounts) > 1; more; {
 		wanted, _ := parallel.Map(s.Accounts, func(account *snapshot.Account) (map[string][]snapshot.Query, error) {
 			return a.resolver.WantedElsewhere(account, settings), nil

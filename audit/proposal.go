@@ -152,7 +152,9 @@ func (a *audit) running() *state {
 func (a *audit) readForChanges(ctx context.Context, result *propose.Result, changes map[string]*install.Change) (readAny bool) {
 	s := result.Snapshot
 	for id, change := range changes {
-		wanted := a.resolver.Wanted(s.Account(id), install.Settings{Now: s.TakenAt, Scope: s.Scope, Change: change})
+		settings := a.settings(s)
+		settings.Change = change
+		wanted := a.resolver.Wanted(s.Account(id), settings)
 		if id == result.Account {
 			wanted = append(wanted, result.Wanted...)
 		}

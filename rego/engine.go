@@ -7,6 +7,7 @@ import (
 	"embed"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,8 +38,15 @@ type Engine struct {
 	compiler *ast.Compiler
 	parser   access.Parser
 	// customUse is what the custom rules read of nodes.
-	customUse nodeUse
+	customUse           nodeUse
+	customReadsProfiles bool
 }
+
+var clusterProfiles = ast.MustParseRef("input.cluster.profiles")
+
+// NeedsEveryProfile reports whether a custom rule looks at instance profiles itself.
+// Only the built-in rules and libraries allow for a sample of them.
+func (e *Engine) NeedsEveryProfile() bool { return e.customReadsProfiles }
 
 // New compiles the built-in rules and the custom ones beside them.
 func New(ctx context.Context, custom []Source) (*Engine, error) {
@@ -80,7 +88,12 @@ func compile(ctx context.Context, custom []Source) (*Engine, error) {
 		}
 	}
 
-	engine := &Engine{rules: rules, compiler: compiler, customUse: nodeUseOf(compiler, lists.Filter(rules, func(r *Rule) bool { return r.Custom }))}
+	used := definitionsUsedBy(compiler, lists.Filter(rules, func(r *Rule) bool { return r.Custom }))
+	engine := &Engine{rules: rules, compiler: compiler, customUse: nodeUseOf(used)}
+	engine.customReadsProfiles = slices.ContainsFunc(used, func(definition *ast.Rule) bool {
+		isCustom := slices.ContainsFunc(custom, func(s Source) bool { return s.Name == definition.Location.File })
+		return isCustom && refersTo(definition, clusterProfiles)
+	})
 	for _, rule := range engine.rules {
 		rule.query, err = opa.New(
 			opa.Compiler(compiler),

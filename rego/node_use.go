@@ -22,14 +22,11 @@ var (
 	clusterNodes = ast.MustParseRef("input.cluster.nodes")
 )
 
-func nodeUseOf(compiler *ast.Compiler, rules []*Rule) nodeUse {
+func nodeUseOf(definitions []*ast.Rule) nodeUse {
 	// With its ID, a node stays unequal to every other.
 	use, needsWholeNodes := nodeUse{fields: []string{"id"}}, false
-	for _, definition := range definitionsUsedBy(compiler, rules) {
-		ast.WalkRefs(definition, func(ref ast.Ref) bool {
-			use.neighbours = use.neighbours || mayRead(ref, neighbours)
-			return false
-		})
+	for _, definition := range definitions {
+		use.neighbours = use.neighbours || refersTo(definition, neighbours)
 		fields, complete := nodeFieldsIn(definition)
 		use.fields, needsWholeNodes = lists.Set(append(use.fields, fields...)), needsWholeNodes || !complete
 	}
@@ -37,30 +34,6 @@ func nodeUseOf(compiler *ast.Compiler, rules []*Rule) nodeUse {
 		use.fields = nil
 	}
 	return use
-}
-
-// mayRead reports whether ref is to a part of target, or to something that holds it.
-func mayRead(ref, target ast.Ref) bool {
-	return ref.HasPrefix(target) || target.HasPrefix(ref.GroundPrefix())
-}
-
-// definitionsUsedBy returns the rules' checks, and all that those refer to in turn.
-func definitionsUsedBy(compiler *ast.Compiler, rules []*Rule) (definitions []*ast.Rule) {
-	seen := map[*ast.Rule]bool{}
-	var follow func(ref ast.Ref) bool
-	follow = func(ref ast.Ref) bool {
-		for _, used := range compiler.GetRules(ref.GroundPrefix()) {
-			if !seen[used] {
-				seen[used], definitions = true, append(definitions, used)
-				ast.WalkRefs(used, follow)
-			}
-		}
-		return false
-	}
-	for _, rule := range rules {
-		follow(ast.MustParseRef(rule.path + ".checks"))
-	}
-	return definitions
 }
 
 // nodeFieldsIn knows one way to read nodes: `some node in input.cluster.nodes`, and then
@@ -76,7 +49,7 @@ func nodeFieldsIn(definition *ast.Rule) (fields []string, complete bool) {
 		}
 		return false
 	})
-	ast.NewGenericVisitor(func(part any) bool {
+	mentions := ast.NewGenericVisitor(func(part any) bool {
 		switch part := part.(type) {
 		case ast.Var:
 			if nodes.Contains(part) {
@@ -94,7 +67,12 @@ func nodeFieldsIn(definition *ast.Rule) (fields []string, complete bool) {
 			}
 		}
 		return false
-	}).Walk(definition)
+	})
+	mentions.Walk(definition)
+	// OPA's visitor passes over the middle of a head such as by_node[node].reason.
+	for _, key := range definition.Head.Ref()[1:] {
+		mentions.Walk(key)
+	}
 	return fields, unexplained == 0
 }
 

@@ -23,3 +23,36 @@ func checkReferences(compiler *ast.Compiler, module *ast.Module) (err error) {
 	}
 	return err
 }
+
+// refersTo reports whether a definition may read a part of the input.
+func refersTo(definition *ast.Rule, target ast.Ref) (refers bool) {
+	ast.WalkRefs(definition, func(ref ast.Ref) bool {
+		refers = refers || mayRead(ref, target)
+		return false
+	})
+	return refers
+}
+
+// mayRead reports whether ref is to a part of target, or to something that holds it.
+func mayRead(ref, target ast.Ref) bool {
+	return ref.HasPrefix(target) || target.HasPrefix(ref.GroundPrefix())
+}
+
+// definitionsUsedBy returns the rules' checks, and all that those refer to in turn.
+func definitionsUsedBy(compiler *ast.Compiler, rules []*Rule) (definitions []*ast.Rule) {
+	seen := map[*ast.Rule]bool{}
+	var follow func(ref ast.Ref) bool
+	follow = func(ref ast.Ref) bool {
+		for _, used := range compiler.GetRulesDynamicWithOpts(ref, ast.RulesOptions{}) {
+			if !seen[used] {
+				seen[used], definitions = true, append(definitions, used)
+				ast.WalkRefs(used, follow)
+			}
+		}
+		return false
+	}
+	for _, rule := range rules {
+		follow(ast.MustParseRef(rule.path + ".checks"))
+	}
+	return definitions
+}

@@ -80,13 +80,18 @@ func (a *resolution) clustersIn(region string) []*cluster {
 	templatesOf := lists.GroupBy(templates.Value, func(t snapshot.LaunchTemplate) string { return karpenter.ClusterOf(t.Tags) })
 	delete(templatesOf, "")
 	names := slices.Concat(eksNames.Value, lists.Keys(nodesOf), lists.Keys(templatesOf), lists.Keys(a.account.Regions[region].Kubernetes))
-	for _, name := range lists.Set(names) {
-		a.sampleProfilesOf(region, name)
-	}
+	// A deleted cluster's profiles need no sample if their paths place them.
+	sampled := slices.Clone(names)
 	for _, profile := range made.Value {
 		if profile.region == region {
 			names = append(names, profile.cluster)
+			if !profile.hasPath {
+				sampled = append(sampled, profile.cluster)
+			}
 		}
+	}
+	for _, name := range lists.Set(sampled) {
+		a.sampleProfilesOf(region, name)
 	}
 	return lists.Map(lists.Set(names), func(name string) *cluster {
 		c := a.newCluster(region, name)

@@ -347,6 +347,8 @@ type Settings struct {
 	// ExpectsChange says that a plan or policy file may be judged against what is read.
 	// The cluster's OIDC provider is then wanted even if no role trusts it yet.
 	ExpectsChange bool
+	// EveryProfile asks for the tags of all of Karpenter's instance profiles, however many there are.
+	EveryProfile bool
 	// Change is nil unless the account is as a plan or policy file would leave it.
 	Change *Change
 }

@@ -17,15 +17,12 @@ type madeProfile struct {
 	cluster string
 	// region is empty if its tags do not tell, or are unread.
 	region string
+	// hasPath says that its ARN names the region and the cluster, as from 1.7.
+	hasPath bool
 	// failures are why its tags are unread.
 	failures []snapshot.Failure
 	// skipped says that it is outside the sample whose tags are read.
 	skipped bool
-}
-
-func (p madeProfile) hasPath() bool {
-	_, region := karpenter.ParseProfileARN(p.ARN)
-	return region != ""
 }
 
 // madeProfiles holds them in the order of their ARNs.
@@ -51,7 +48,7 @@ func (a *resolution) madeProfiles() *madeProfiles {
 	for _, listed := range listing.Value {
 		cluster, region := karpenter.ParseProfileARN(listed.ARN)
 		if cluster != "" && a.account.Profiles[listed.ARN].State != snapshot.Absent {
-			named = append(named, madeProfile{ListedProfile: listed, cluster: cluster, region: region})
+			named = append(named, madeProfile{ListedProfile: listed, cluster: cluster, region: region, hasPath: region != ""})
 		}
 	}
 	a.markSkipped(named)
@@ -103,6 +100,9 @@ func (a *resolution) profilesOf(region, name string, nodes []*snapshot.Instance)
 func (a *resolution) describeProfiles(c *cluster) {
 	in := c.install
 	a.need(c, gap.Profiles, in.Profiles.Failures)
+	if a.settings.EveryProfile {
+		a.needEveryProfile(c)
+	}
 	for _, arn := range in.Profiles.Value {
 		a.need(c, gap.Profiles, a.profile(arn).Failures)
 	}
