@@ -8,7 +8,7 @@ import (
 )
 
 // defaultJudgingTime leaves time to write the report within two seconds.
-const defaultJudgingTime = 1500 * time.Millisecond
+const defaultJudgingTime = time.Second
 
 var errOutOfTime = errors.New("the scan was stopped before this was checked")
 

@@ -51,3 +51,12 @@ func TestFixThatTimeLeftUnprovenIsNotOffered(t *testing.T) {
 		t.Errorf("fix: %+v", stuck.Fix)
 	}
 }
+
+func TestRedactionThatTimeLeftUnverifiedIsAGap(t *testing.T) {
+	t.Parallel()
+	ctx, a := stoppedDemo(t, time.Nanosecond)
+	<-a.judging.Done()
+	if _, gaps := a.redacted(ctx, []byte("key")); len(gaps) != 1 || gaps[0].Operation != "--redact" {
+		t.Errorf("gaps: %v", gaps)
+	}
+}

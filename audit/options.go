@@ -59,7 +59,7 @@ type Options struct {
 	Rules fs.FS
 
 	// Timeout bounds the reading of AWS. Judging goes on for JudgingTime after that, or
-	// after the context ends: by default a second and a half.
+	// after the context ends: by default a second.
 	Timeout, JudgingTime time.Duration
 	// Progress is told what is being read.
 	Progress func(string)

@@ -18,6 +18,7 @@ import (
 	"github.com/karpaudit/karpaudit/audit/propose"
 	"github.com/karpaudit/karpaudit/audit/snapshot"
 	"github.com/karpaudit/karpaudit/internal/lists"
+	"github.com/karpaudit/karpaudit/internal/text"
 	"github.com/karpaudit/karpaudit/rego"
 	"github.com/karpaudit/karpaudit/report"
 )
@@ -169,4 +170,4 @@ func describeFix(statements []fix.Statement) string {
 	return fmt.Sprintf("%s on the tags that Karpenter gives its own resources: %s.", list(actions), list(tags))
 }
 
-func sentences(parts ...string) string { return strings.TrimSpace(strings.Join(parts, " ")) }
+func sentences(parts ...string) string { return text.JoinNonEmpty(" ", parts...) }

@@ -26,6 +26,9 @@ func (a *audit) redacted(ctx context.Context, key []byte) (*snapshot.Snapshot, [
 	shared.copyAnswers(ctx, a.live.snapshot, redactor)
 	after := shared.countFindings(ctx, unchanged)
 
+	if a.judging.Err() != nil {
+		return s, []report.Gap{{Kind: gap.Setting, Operation: "--redact", Error: "the snapshot is redacted, but the run was stopped before its findings were compared"}}
+	}
 	var changed []string
 	for _, kind := range slices.Concat(slices.Collect(maps.Keys(before)), slices.Collect(maps.Keys(after))) {
 		if before[kind] != after[kind] {

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,9 @@ import (
 
 // applyScope gives the options that shape a live read the same effect on a snapshot.
 func applyScope(s *snapshot.Snapshot, o Options) error {
+	if o.Org && !s.Scope.WholeOrganization {
+		return errors.New("the snapshot does not hold the whole organization: collect it with --org, or leave that flag out")
+	}
 	for _, id := range o.Accounts {
 		if s.Account(id) == nil {
 			return fmt.Errorf("the snapshot does not hold account %s", id)

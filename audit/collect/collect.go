@@ -172,7 +172,8 @@ func (c *Collector) Collect(ctx context.Context, plan Planner, done func(*snapsh
 		TakenAt:       time.Now().UTC().Truncate(time.Second),
 		Scope: snapshot.Scope{
 			Regions: c.opts.Regions, Clusters: c.opts.Clusters, ControllerRoles: c.opts.ControllerRoles, SkipsSCPs: c.opts.SkipSCPs,
-			ManyAccounts: c.opts.Org || len(c.opts.Accounts) > 1 || len(c.opts.Members) > 0,
+			ManyAccounts:      c.opts.Org || len(c.opts.Accounts) > 1 || len(c.opts.Members) > 0,
+			WholeOrganization: c.opts.Org && len(c.opts.Members) == 0,
 		},
 	}
 	contexts := make(chan []kubeContext, 1)

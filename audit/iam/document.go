@@ -53,6 +53,9 @@ func readDocument(document []byte) (jsonNode, error) {
 		return root, nil
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		if !bytes.HasPrefix(bytes.TrimSpace(document), []byte("{")) {
+			return jsonNode{}, errors.New("this is not a policy document, which is a JSON object")
+		}
 		offset, err = int(syntax.ByteOffset), syntax.Err
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {

@@ -17,6 +17,7 @@ var refusals = map[string]string{
 	"[]":                                       "the policy must be a JSON object",
 	"{}":                                       "the policy has no Statement",
 	"{\n \"é\": x}":                            "line 2, column 7: invalid character 'x'",
+	`variable "policy" {}`:                     "not a policy document",
 	`{"Statement":[`:                           "line 1, column 15: the document ends too early",
 	`{"Statement":[{},]}`:                      "line 1, column 17: invalid character ','",
 	"{\"Statement\":[]}\n }":                   "line 2, column 2: more text follows",

@@ -14,6 +14,7 @@ import (
 func (old *Format1) Migrate() *Snapshot {
 	s := &Snapshot{SchemaVersion: SchemaVersion, TakenAt: old.TakenAt, Scope: old.Scope, NotChecked: old.NotChecked}
 	s.Scope.ManyAccounts = len(old.Accounts) > 1
+	s.Scope.WholeOrganization = s.Scope.ManyAccounts // format 1 does not say how they were chosen
 	if old.Accounts != nil {
 		s.Accounts = lists.Map(old.Accounts, (*format1Account).migrate)
 	}

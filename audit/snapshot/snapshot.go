@@ -44,6 +44,8 @@ type Scope struct {
 	// ManyAccounts says that the scope is wider than one account, so a name in it
 	// may be meant for another.
 	ManyAccounts bool `json:"manyAccounts,omitzero"`
+	// WholeOrganization says that every account of the organization was to be read.
+	WholeOrganization bool `json:"wholeOrganization,omitzero"`
 	// SkipsSCPs says that service control policies were left out on purpose.
 	SkipsSCPs bool `json:"skipsScps,omitzero"`
 }

@@ -24,7 +24,7 @@ checks := check.or_pass(union({_findings, _unexplained, node_rights.none_found})
 
 _eks := input.cluster.eks
 
-_findings contains check.fail("role", message, {"role": role.arn, "remedy": "Create the role again."}) if {
+_findings contains check.fail("role", message, {"role": role.arn, "remedy": "Create it, or name another."}) if {
 	some role in input.node_roles
 	role.state == "absent"
 	message := sprintf("The node role %s does not exist.", [role.name])

@@ -123,7 +123,7 @@ _interfaces := attempts.regional_arn("ec2", "network-interface/*")
 _remedies := {
 	"ipv4": sprintf("Attach %s to the role.", [node_rights.aws_policy("AmazonEKS_CNI_Policy")]),
 	"ipv6": sprintf(
-		"AWS manages no IPv6 policy: create %s in this account and attach it to the role.",
+		"AWS has no managed policy for IPv6. Create %s in this account and attach it to the role.",
 		[attempts.iam_arn("policy/AmazonEKS_CNI_IPv6_Policy")],
 	),
 }
