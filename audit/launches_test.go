@@ -146,6 +146,11 @@ func TestProfileOfAClassWithoutNodes(t *testing.T) {
 	runLaunchCases(t, unchanged, map[string]launchCase{
 		"just made":          {func(c *accounttest.Cluster) { c.AddProfile("gpu", "", time.Second) }, nil},
 		"never got its role": {func(c *accounttest.Cluster) { c.AddProfile("gpu", "", time.Hour) }, doubt},
+		"a dozen that hold no role": {func(c *accounttest.Cluster) {
+			for class := range 12 {
+				c.AddProfile(strings.Repeat("a", class+1), "", time.Hour)
+			}
+		}, doubt},
 		"holds no role, and a template names it": {func(c *accounttest.Cluster) {
 			c.AddTemplateFor(time.Minute, func(d *snapshot.TemplateData) { d.Profile = c.AddProfile("default", "", time.Hour) })
 		}, []string{"fail cannot-pass-role"}},

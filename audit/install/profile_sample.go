@@ -21,8 +21,8 @@ const (
 )
 
 // markSkipped marks the profiles outside the account's sample, unless something else
-// has asked for them. The sample is the newest, and the newest for each of several
-// roles: a cluster may have left no other trace.
+// has asked for them. The sample is the newest that no path places, and the newest for
+// each of several roles: a cluster may have left no other trace.
 func (a *resolution) markSkipped(profiles []madeProfile) {
 	if len(profiles) <= readAllProfiles || (a.settings.EveryProfile && a.planning) {
 		return
@@ -32,7 +32,8 @@ func (a *resolution) markSkipped(profiles []madeProfile) {
 	var sample []madeProfile
 	if a.planning {
 		byAge := newestFirst(profiles)
-		sample = slices.Concat(byAge[:sampleOfAccount], firstOfEach(byAge, sampleOfAccount, madeProfile.roleAndEra))
+		unplaced := lists.Filter(byAge, func(p madeProfile) bool { return !p.hasPath })
+		sample = slices.Concat(unplaced[:min(len(unplaced), sampleOfAccount)], firstOfEach(byAge, sampleOfAccount, madeProfile.roleAndEra))
 	}
 	for i, profile := range profiles {
 		inSample := slices.ContainsFunc(sample, func(p madeProfile) bool { return p.ARN == profile.ARN })

@@ -40,8 +40,21 @@ _findings contains {
 	),
 	"remedy": concat(" ", [_check_the_class, "If the class was deleted, delete the profile."]),
 } if {
-	some profile in input.cluster.doubtful_profiles
+	count(_flawed) < 10
+	some profile in _flawed
 }
+
+# So many point to a leak, and a finding for each would bury the others.
+_findings contains check.fail("idle-classes", message, {"status": "unknown", "resources": arns, "remedy": remedy}) if {
+	count(_flawed) >= 10
+	arns := {profile.arn | some profile in _flawed}
+	message := sprintf("The instance profiles of %d node classes hold no usable role. If one of the classes still exists, it gets no working node.", [
+		count(_flawed),
+	])
+	remedy := "Delete the profiles of deleted classes, or give the scan access to Kubernetes, which shows the classes that exist."
+}
+
+_flawed := [profile | some profile in input.cluster.doubtful_profiles; _flaw(profile)]
 
 _names(arns) := text.list({text.name(arn) | some arn in arns})
 
