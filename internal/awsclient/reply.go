@@ -65,7 +65,7 @@ func (w *wholeReply) HandleDeserialize(ctx context.Context, in middleware.Deseri
 
 // consume reads a reply, and leaves in its place what the SDK is to decode.
 func (w *wholeReply) consume(response *smithyhttp.Response) error {
-	defer response.Body.Close() //nolint:errcheck // the read tells whether the reply is whole
+	defer response.Body.Close()
 	reply, succeeded := response.Body, response.StatusCode == http.StatusOK
 	if w.decode != nil && succeeded {
 		response.Body = http.NoBody

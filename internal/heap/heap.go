@@ -7,7 +7,7 @@ import (
 )
 
 // ballast counts as live memory, but is never touched, so it takes none.
-var ballast []byte
+var ballast []byte //nolint:unused // only the garbage collector looks at it
 
 // Tune lets the heap grow by 50 MB and a third of what is live. Go's default, to twice
 // what is live, collects too often in a small scan and wastes much in a large one.
