@@ -48,9 +48,10 @@ _findings contains {
 _findings contains check.fail("idle-classes", message, {"status": "unknown", "resources": arns, "remedy": remedy}) if {
 	count(_flawed) >= 10
 	arns := {profile.arn | some profile in _flawed}
-	message := sprintf("The instance profiles of %d node classes hold no usable role. If one of the classes still exists, it gets no working node.", [
-		count(_flawed),
-	])
+	message := sprintf(
+		"The instance profiles of %d node classes hold no usable role. Any class that still exists gets no working node.",
+		[count(_flawed)],
+	)
 	remedy := "Delete the profiles of deleted classes, or give the scan access to Kubernetes, which shows the classes that exist."
 }
 
