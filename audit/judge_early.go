@@ -38,11 +38,13 @@ func (a *audit) judgeEarly(ctx context.Context, s *snapshot.Snapshot, account *s
 	if ctx.Err() != nil || a.engine() == nil {
 		return
 	}
+	// This copy audits the one account, without AWS. It stops when the reading does, because
+	// a scan that is short of time must give every verdict before any fix.
 	alone := *a
-	// A scan that is short of time must give every verdict before any fix, so this ends with the reading.
 	alone.collector, alone.judging = nil, ctx
 	alone.live = a.resolve(&snapshot.Snapshot{TakenAt: s.TakenAt, Scope: s.Scope, Accounts: []*snapshot.Account{account}}, a.versions, nil)
-	if alone.proposed = alone.live; alone.live.accounts[0].UsesOtherAccounts {
+	alone.proposed = alone.live
+	if alone.live.accounts[0].UsesOtherAccounts {
 		return
 	}
 	clusters := alone.judge(ctx, alone.clustersOf(alone.live), withFixes)

@@ -20,10 +20,11 @@ import (
 const (
 	// quickRoles cost little more than IAM's burst when they are read one by one.
 	quickRoles = 32
-	// singleReads at once keep IAM's rate limit busy, while the rest may yet be downloaded.
+	// singleReads is how many roles or policies are read singly at a time during the
+	// download. That uses up IAM's rate limit, and those that wait may yet be downloaded.
 	singleReads = 4
-	// downloadPage is small so that the first roles come soon.
-	downloadPage = 200
+	// downloadPageSize is small so that the first roles come soon.
+	downloadPageSize = 200
 )
 
 // download is an account's roles and own policies, fetched in bulk. That can take
@@ -37,8 +38,8 @@ type download struct {
 	roles, policies sync.Map
 }
 
-// awaitTurn holds back a single read once so many roles are wanted that the download
-// is worth starting. The download ends with ctx.
+// awaitTurn starts the download once more than quickRoles are wanted, and from then on
+// lets only singleReads callers go ahead at a time. The download ends with ctx.
 func (a *accountReader) awaitTurn(ctx context.Context) (endTurn func()) {
 	d := &a.download
 	if d.rolesWanted.Load() <= quickRoles {
@@ -54,7 +55,7 @@ func (a *accountReader) awaitTurn(ctx context.Context) (endTurn func()) {
 
 func (a *accountReader) downloadAll(ctx context.Context) {
 	pages := awsiam.NewGetAccountAuthorizationDetailsPaginator(a.iam, &awsiam.GetAccountAuthorizationDetailsInput{
-		Filter: []types.EntityType{types.EntityTypeRole, types.EntityTypeLocalManagedPolicy}, MaxItems: aws.Int32(downloadPage),
+		Filter: []types.EntityType{types.EntityTypeRole, types.EntityTypeLocalManagedPolicy}, MaxItems: aws.Int32(downloadPageSize),
 	})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)

@@ -190,7 +190,8 @@ func (c *Collector) Collect(ctx context.Context, plan Planner, done func(*snapsh
 		release := sync.OnceFunc(func() { <-slots })
 		defer time.AfterFunc(slotTime, release).Stop()
 		account, err := c.collectAccount(ctx, s, member, plan, release)
-		if release(); err == nil && done != nil {
+		release()
+		if err == nil && done != nil {
 			done(s, account)
 		}
 		return account, err

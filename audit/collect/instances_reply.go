@@ -84,17 +84,17 @@ func (d *instanceDecoder) read(field []byte, element xmlwalk.Element) {
 	case "/ipAddress":
 		in.PublicIP = d.text(element) != ""
 	case "/launchTime":
-		in.LaunchedAt = parse(d, element, func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) }).UTC()
+		in.LaunchedAt = parseElement(d, element, func(text string) (time.Time, error) { return time.Parse(time.RFC3339, text) }).UTC()
 	case "/metadataOptions/httpEndpoint":
 		in.Metadata.Endpoint = d.text(element)
 	case "/metadataOptions/httpPutResponseHopLimit":
-		in.Metadata.HopLimit = parse(d, element, strconv.Atoi)
+		in.Metadata.HopLimit = parseElement(d, element, strconv.Atoi)
 	case "/metadataOptions/httpTokens":
 		in.Metadata.Tokens = d.text(element)
 	case "/metadataOptions/instanceMetadataTags":
 		in.Metadata.Tags = d.text(element)
 	case "/operator/managed":
-		if parse(d, element, strconv.ParseBool) {
+		if parseElement(d, element, strconv.ParseBool) {
 			in.launcher = autoMode
 		}
 	case "/placement/availabilityZone":
@@ -143,8 +143,8 @@ func (d *instanceDecoder) text(element xmlwalk.Element) string {
 	return text
 }
 
-// parse returns the zero value for an empty element.
-func parse[T any](d *instanceDecoder, element xmlwalk.Element, convert func(string) (T, error)) (value T) {
+// parseElement returns the zero value for an empty element.
+func parseElement[T any](d *instanceDecoder, element xmlwalk.Element, convert func(string) (T, error)) (value T) {
 	if text := d.text(element); text != "" {
 		var err error
 		value, err = convert(text)

@@ -55,25 +55,18 @@ func templateTags(newestFirst []snapshot.LaunchTemplate) (map[string]string, boo
 
 func tagsFromTemplate(requested map[string]string, nodes []*snapshot.Instance) ClassTags {
 	tags := ClassTags{Source: FromLaunchTemplate, Requested: requested}
+	if len(nodes) == 0 {
+		return tags
+	}
 	// A key that every node has is among the first one's.
-	for key := range countUserTags(nodes[:min(len(nodes), 1)]) {
-		lacksIt := func(node *snapshot.Instance) bool { _, has := node.Tags[key]; return !has || !isUsersTag(node, key) }
+	for key := range userTagsOf(nodes[0]) {
+		lacksIt := func(node *snapshot.Instance) bool { return !hasUserTag(node, key) }
 		if !hasTag(requested, key) && !slices.ContainsFunc(nodes, lacksIt) {
 			tags.AddedAfterLaunch = append(tags.AddedAfterLaunch, key)
 		}
 	}
 	slices.Sort(tags.AddedAfterLaunch)
 	return tags
-}
-
-func countUserTags(nodes []*snapshot.Instance) map[string]int {
-	counts := map[string]int{}
-	for _, node := range nodes {
-		for key := range userTagsOf(node) {
-			counts[key]++
-		}
-	}
-	return counts
 }
 
 // tagsFromNodes follows the newest node where most of the others agree with it.
@@ -132,7 +125,7 @@ func (a *resolution) tagsWithoutNodes(c *cluster, class *Class) ClassTags {
 func userTagsOf(node *snapshot.Instance) iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
 		for key, value := range node.Tags {
-			if isUsersTag(node, key) && !yield(key, value) {
+			if hasUserTag(node, key) && !yield(key, value) {
 				return
 			}
 		}
@@ -146,6 +139,8 @@ func hasDefaultName(node *snapshot.Instance) bool {
 	return host == node.ID || host == privateHost || strings.HasPrefix(name, karpenter.ProvisionerTag+"/")
 }
 
-func isUsersTag(node *snapshot.Instance, key string) bool {
-	return karpenter.IsUserTag(key) || (key == karpenter.NameTag && !hasDefaultName(node))
+// hasUserTag also counts a Name that is not the one Karpenter gives.
+func hasUserTag(node *snapshot.Instance, key string) bool {
+	_, has := node.Tags[key]
+	return has && (karpenter.IsUserTag(key) || (key == karpenter.NameTag && !hasDefaultName(node)))
 }

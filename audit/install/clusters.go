@@ -43,7 +43,7 @@ type cluster struct {
 // that Karpenter has run for the cluster.
 func (c *cluster) hasResources() bool {
 	in := c.install
-	return len(in.Nodes.Value)+len(in.LaunchTemplates.Value)+len(in.Profiles.Value)+len(in.SkippedProfiles) > 0
+	return len(in.Nodes.Value)+len(in.LaunchTemplates.Value)+in.ProfileCount() > 0
 }
 
 func (c *cluster) runsKarpenter() bool {

@@ -156,6 +156,9 @@ type Install struct {
 	Doubts          []Doubt
 }
 
+// ProfileCount counts the instance profiles that Karpenter made, skipped ones included.
+func (in *Install) ProfileCount() int { return len(in.Profiles.Value) + len(in.SkippedProfiles) }
+
 // Roles returns the roles of its nodes, its controller and its CNI, and those
 // that Pod Identity chains through.
 func (in *Install) Roles() []string {

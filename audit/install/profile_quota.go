@@ -11,7 +11,7 @@ const profilesNearDefaultQuota = 900
 
 // readProfileQuota asks for the quota where the cluster's profiles may help to fill it.
 func (a *resolution) readProfileQuota(c *cluster) {
-	if len(c.install.Profiles.Value)+len(c.install.SkippedProfiles) > 0 && len(a.profileList().Value) >= profilesNearDefaultQuota {
+	if c.install.ProfileCount() > 0 && len(a.profileList().Value) >= profilesNearDefaultQuota {
 		quota := observe(&a.observations, snapshot.Query{Kind: snapshot.ProfileQuotaQuery}, a.account.ProfileQuota)
 		a.needUnlessDenied(c, gap.Profiles, "the quota of instance profiles", quota.Failures)
 	}

@@ -21,7 +21,7 @@ const (
 )
 
 // markSkipped marks the profiles outside the account's sample, unless something else
-// has asked for them. The sample is the newest that no path places, and the newest for
+// has asked for them. The sample is the newest without a path, and the newest for
 // each of several roles: a cluster may have left no other trace.
 func (a *resolution) markSkipped(profiles []madeProfile) {
 	if len(profiles) <= readAllProfiles || (a.settings.EveryProfile && a.planning) {
@@ -32,8 +32,8 @@ func (a *resolution) markSkipped(profiles []madeProfile) {
 	var sample []madeProfile
 	if a.planning {
 		byAge := newestFirst(profiles)
-		unplaced := lists.Filter(byAge, func(p madeProfile) bool { return !p.hasPath })
-		sample = slices.Concat(unplaced[:min(len(unplaced), sampleOfAccount)], firstOfEach(byAge, sampleOfAccount, madeProfile.roleAndEra))
+		pathless := lists.Filter(byAge, func(p madeProfile) bool { return !p.hasPath })
+		sample = slices.Concat(pathless[:min(len(pathless), sampleOfAccount)], firstOfEach(byAge, sampleOfAccount, madeProfile.roleAndPathStyle))
 	}
 	for i, profile := range profiles {
 		inSample := slices.ContainsFunc(sample, func(p madeProfile) bool { return p.ARN == profile.ARN })
@@ -52,7 +52,7 @@ func (a *resolution) sampleProfilesOf(region, cluster string) {
 	few := min(sampleOfCluster, len(byAge))
 	// The oldest are those of long-lived classes, and have the tags of older versions.
 	sample := slices.Concat(byAge[:few], byAge[len(byAge)-few:],
-		firstOfEach(byAge, few, madeProfile.path), firstOfEach(byAge, len(byAge), madeProfile.roleAndEra))
+		firstOfEach(byAge, few, madeProfile.path), firstOfEach(byAge, len(byAge), madeProfile.roleAndPathStyle))
 	// Without a path, only its tags tell a profile from that of a namesake in another region.
 	if slices.ContainsFunc(named, func(p madeProfile) bool { return p.region != "" && p.region != region }) {
 		sample = append(sample, lists.Filter(byAge, func(p madeProfile) bool { return !p.hasPath })...)
@@ -67,8 +67,8 @@ func (a *resolution) sampleProfilesOf(region, cluster string) {
 // path is the same for the profiles of one node class, from 1.7.
 func (p madeProfile) path() string { return path.Dir(p.ARN) }
 
-// roleAndEra tells profiles from before 1.7 apart, because a policy may cover only the later ones.
-func (p madeProfile) roleAndEra() string { return fmt.Sprint(p.Role, p.hasPath) }
+// roleAndPathStyle tells profiles from before 1.7 apart, because a policy may cover only the later ones.
+func (p madeProfile) roleAndPathStyle() string { return fmt.Sprint(p.Role, p.hasPath) }
 
 func newestFirst(profiles []madeProfile) []madeProfile {
 	return slices.SortedFunc(slices.Values(profiles), func(x, y madeProfile) int {
@@ -92,7 +92,7 @@ func firstOfEach(profiles []madeProfile, limit int, kindOf func(madeProfile) str
 func (a *resolution) skippedProfilesOf(region, cluster string) (skipped []snapshot.ListedProfile) {
 	made := a.madeProfiles()
 	read := lists.Filter(made.byCluster[cluster], func(p madeProfile) bool { return !p.skipped })
-	nameSuffices := len(read) > 0 && !made.namesOfOthers[cluster] && !slices.ContainsFunc(read, func(p madeProfile) bool { return p.region != region })
+	nameSuffices := len(read) > 0 && !made.hasLookalikes[cluster] && !slices.ContainsFunc(read, func(p madeProfile) bool { return p.region != region })
 	for _, profile := range made.byCluster[cluster] {
 		if profile.skipped && (profile.region == region || (profile.region == "" && nameSuffices)) {
 			skipped = append(skipped, profile.ListedProfile)

@@ -29,8 +29,8 @@ type madeProfile struct {
 type madeProfiles struct {
 	snapshot.Lookup[[]madeProfile]
 	byCluster map[string][]madeProfile
-	// namesOfOthers holds the clusters that some profile is named after which Karpenter did not make.
-	namesOfOthers map[string]bool
+	// hasLookalikes holds the cluster names that also begin a profile which is not known to be Karpenter's.
+	hasLookalikes map[string]bool
 	// pending says that some are still being read.
 	pending bool
 }
@@ -52,12 +52,13 @@ func (a *resolution) madeProfiles() *madeProfiles {
 		}
 	}
 	a.markSkipped(named)
-	made := &madeProfiles{Lookup: snapshot.WithValue[[]snapshot.ListedProfile, []madeProfile](listing, nil), namesOfOthers: map[string]bool{}}
+	made := &madeProfiles{Lookup: snapshot.WithValue[[]snapshot.ListedProfile, []madeProfile](listing, nil), hasLookalikes: map[string]bool{}}
 	for _, profile := range named {
-		if name := profile.cluster; profile.region != "" || (a.inScope(name) && (profile.skipped || a.placeByTags(&profile))) {
+		name := profile.cluster // its tags may name another
+		if profile.hasPath || (a.inScope(name) && (profile.skipped || a.placeByTags(&profile))) {
 			made.Value = append(made.Value, profile)
 		} else {
-			made.namesOfOthers[name] = true
+			made.hasLookalikes[name] = true
 		}
 	}
 	made.byCluster, made.pending = lists.GroupBy(made.Value, func(p madeProfile) string { return p.cluster }), pending()

@@ -16,15 +16,15 @@ type Peer struct {
 	Queue      string `json:"queue"`
 	// NodeRoles holds the ARNs of its node roles.
 	NodeRoles []string `json:"node_roles"`
-	// LeftProfiles counts its instance profiles if neither the cluster nor a controller exists.
-	LeftProfiles int `json:"left_profiles"`
+	// LeftoverProfiles counts its instance profiles if neither the cluster nor a controller exists.
+	LeftoverProfiles int `json:"leftover_profiles"`
 }
 
 func (v *View) peers() []Peer {
 	return lists.Map(v.ownControllers(), func(in *install.Install) Peer {
 		peer := Peer{Name: in.NameSetting, Region: in.Region, Controller: in.Controller.Value, Queue: in.Queue.Value.ARN, NodeRoles: in.NodeRoles.Value}
 		if in.EKS.State == snapshot.Absent && in.Controller.State == snapshot.Absent {
-			peer.LeftProfiles = len(in.Profiles.Value) + len(in.SkippedProfiles)
+			peer.LeftoverProfiles = in.ProfileCount()
 		}
 		return peer
 	})

@@ -43,13 +43,16 @@ _is_named(name) if contains(_controller_text, lower(name))
 # A JSON escape, or a variable joined to more of a name, can spell any.
 _is_named(_) if _spells_indirectly
 
+# It matches \u escapes of letters, digits and dashes, and ${...} with such a character beside it.
 _spells_indirectly if regex.match(`\\\\u00(2d|3[0-9]|[4-7])|[\w-]\$\{|\$\{[^}]*\}[\w$-]`, _controller_text)
 
+# The controller's policies and tags in lower case, with its own tags filled in as variables.
 _controller_text := strings.replace_n(
 	{sprintf("${aws:principaltag/%s}", [lower(key)]): lower(value) | some key, value in input.controller.tags},
 	lower(json.marshal(input.controller)),
 )
 
+# Skipped profiles can be a thousand, so one counts only if a policy names it.
 _may_be_named(profile) if not profile.skipped
 
 _may_be_named(profile) if contains(_controller_text, lower(profile.arn))

@@ -11,7 +11,7 @@ _findings contains object.union(check.fail("quota", message, details), {"status"
 	not _raised_beyond_default
 	not "nodes" in input.cluster.unread
 	unused := {profile.arn | some profile in input.cluster.profiles; not profile.in_use}
-	_is_concerned(unused)
+	_worth_reporting(unused)
 	message := sprintf("The account has %d instance profiles, and %s %d. Karpenter made %s that no node uses.%s %s", [
 		used, _quota.wording, _quota.limit,
 		text.counted(count(unused), "profile"),
@@ -31,16 +31,17 @@ _raised_beyond_default if {
 }
 
 # A few unused profiles are those of idle classes.
-_is_concerned(unused) if count(unused) >= 10
+_worth_reporting(unused) if count(unused) >= 10
 
-# Hundreds of deleted clusters may each have left one. It is the others that the quota stops.
-_is_concerned(_) if {
+# Hundreds of deleted clusters may each have left one. The quota stops only the clusters
+# that still exist, so those get the finding.
+_worth_reporting(_) if {
 	not install.gone
 	count(input.cluster.profiles) > 0
 	count(_leaked) + _left_by_deleted_clusters > 0
 }
 
-_left_by_deleted_clusters := sum([peer.left_profiles | some peer in input.account.clusters])
+_left_by_deleted_clusters := sum([peer.leftover_profiles | some peer in input.account.clusters])
 
 default _of_deleted_clusters := ""
 
